@@ -1,0 +1,1 @@
+"""The mathematics, on arrays: `sensor` (TST-Lite) and `ledger` (the CRF)."""

@@ -1,0 +1,1 @@
+"""Everything Redis: windows, books, models and the commit."""
