@@ -1,0 +1,211 @@
+"""Any number of sensors, each judged from its own readings alone."""
+
+import hashlib
+import json
+import math
+import struct
+import sys
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.readings import Readings
+from detectors.sensor import kernel
+from detectors.sensor.model import Model
+from detectors.sensor.records import CHANNEL, SENSOR, Pool, Record
+from detectors.sensor.verdicts import Change, Finding, Status, Tuning, Verdicts
+
+MAX_CHANNELS = 256  # of one sensor; past it, a new channel replaces the one unseen for longest
+MAX_FINDINGS = 5
+SHARED = "shared"  # the version of the model that ships with the package
+
+FORMAT = 1
+HEADER = struct.Struct("<HI")  # the format, and the length of the JSON that follows
+
+
+class Fleet:
+    """The state of many sensors, and the step that judges their readings."""
+
+    def __init__(self, tuning: Callable[[str], Tuning], models: Callable[[str], Model] | None = None) -> None:
+        self._tuning, self._models = tuning, models
+        self._sensors, self._channels = Pool(SENSOR), Pool(CHANNEL)
+        self._slots: dict[str, int] = {}
+        self._names: dict[str, list[str]] = {}  # each sensor's channels, in the order of their records
+        self._versions = [SHARED]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._slots
+
+    def step(self, readings: Readings) -> Verdicts:
+        """Judge each row, then learn from it. A sensor's rows must come in order of time."""
+        rows = len(readings)
+        scores, incident = np.empty(rows, np.float32), np.empty(rows, np.int64)
+        verdicts = Verdicts(scores, np.empty(len(readings.values), np.float32), incident, [])
+        if not rows:
+            return verdicts
+        try:
+            known = list(map(self._slots.__getitem__, readings.sensors))
+        except KeyError:
+            known = list(map(self._slot, readings.sensors))
+        slots = np.array(known)[readings.sensor]
+        keys = [_keys(layout) for layout in readings.layouts]
+        key_starts = np.cumsum([0, *map(len, keys)])[readings.layout]
+        # Writable and contiguous, or numba would compile the kernel again for each other kind of array.
+        times, values = (np.require(array, requirements="CW") for array in (readings.times, readings.values))
+        batch = slots, times, values, readings.starts, np.concatenate(keys), key_starts
+        row = 0
+        while True:
+            state = self._sensors.records, self._channels.records
+            row, reason = kernel.run(row, *state, *batch, scores, verdicts.expected, incident)
+            if reason == kernel.DONE:
+                return verdicts
+            name = readings.sensors[readings.sensor[row]]
+            if reason == kernel.UNKNOWN_CHANNEL:
+                self._admit(name, readings.layouts[readings.layout[row]])
+            else:
+                verdicts.changes.append(self._change(name))
+                row += 1
+
+    def status(self, names: Sequence[str]) -> Status:
+        slots = np.fromiter(map(self._slots.__getitem__, names), np.int64, len(names))
+        seen, learn, age, firing, score = (
+            self._sensors.records[field][slots] for field in ("seen", "learn", "age", "firing", "score")
+        )
+        return Status(seen, np.maximum(learn - age, 0), firing, score)
+
+    def dump(self, name: str) -> bytes:
+        """A snapshot from which `load` continues bit for bit."""
+        slot = self._slots[name]
+        sensor = self._sensors.records[slot : slot + 1].view(np.uint8).copy().view(SENSOR)
+        about = json.dumps([self._versions[sensor["model"][0]], self._names[name]]).encode()
+        channels = self._channels.raw(int(sensor["first"][0]), len(self._names[name]))
+        sensor["first"] = sensor["model"] = 0  # they mean nothing to another process
+        return b"".join((HEADER.pack(FORMAT, len(about)), about, sensor.tobytes(), channels.data))
+
+    def load(self, name: str, data: bytes) -> None:
+        version, length = HEADER.unpack_from(data) if len(data) >= HEADER.size else (None, 0)
+        if version != FORMAT:
+            raise ValueError(f"the snapshot of sensor {name!r} has format {version}, expected {FORMAT}")
+        model_version, names = json.loads(data[HEADER.size : HEADER.size + length])
+        body = np.frombuffer(data, np.uint8, offset=HEADER.size + length)
+        if len(body) != (size := SENSOR.itemsize + len(names) * CHANNEL.itemsize):
+            raise ValueError(f"the snapshot of sensor {name!r} holds {len(body)} bytes of state, expected {size}")
+        model = self._model(model_version)
+        self.forget(name)
+        slot, first = self._sensors.take(1), self._channels.take(len(names))
+        self._slots[name], self._names[name] = slot, list(map(sys.intern, names))
+        self._sensors.raw(slot, 1)[:] = body[: SENSOR.itemsize]
+        self._channels.raw(first, len(names))[:] = body[SENSOR.itemsize :]
+        sensor = self._sensor(name)
+        sensor["first"], sensor["model"] = first, model
+        self._tune(name)
+
+    def forget(self, name: str) -> None:
+        if name in self:
+            self._channels.release(int(self._sensor(name)["first"]), len(self._names.pop(name)))
+            self._sensors.release(self._slots.pop(name), 1)
+
+    def relearn(self, name: str) -> list[Change]:
+        """Learn afresh, as after a repair."""
+        changes = self._close(name)
+        kept = {field: self._sensor(name)[field] for field in ("seen", "time", "model")}
+        self.forget(name)
+        sensor = self._sensor(name)
+        for field, value in kept.items():
+            sensor[field] = value
+        return changes
+
+    def accept(self, name: str, started_at: int) -> list[Change]:
+        """Take an incident as normal, so that its like raises no alert again."""
+        if name not in self or not self._sensor(name)["revision"] or self._sensor(name)["started_at"] != started_at:
+            raise LookupError(f"sensor {name!r} no longer remembers that incident")
+        channels = self._own(name)
+        channels["spread"] = np.maximum(channels["spread"], channels["spread"] * channels["blamed"] * 1.5)
+        channels["wander"] = np.maximum(channels["wander"], channels["wander"] * channels["blamed"] * 1.5)
+        return self._close(name)
+
+    def use(self, name: str, version: str | None) -> list[Change]:
+        """Judge with a trained model, or with the shared one again."""
+        model = self._model(version or SHARED)
+        self._sensor(name)["model"] = model
+        return []
+
+    def _slot(self, name: str) -> int:
+        if name not in self._slots:
+            self._slots[name], self._names[name] = self._sensors.take(1), []
+            self._sensor(name)["score"] = math.nan
+            self._tune(name)
+        return self._slots[name]
+
+    def _sensor(self, name: str) -> Record:
+        slot = self._slot(name)
+        return self._sensors.records[slot]
+
+    def _own(self, name: str) -> NDArray[np.void]:
+        first = self._sensor(name)["first"]
+        return self._channels.records[first : first + len(self._names[name])]
+
+    def _model(self, version: str) -> int:
+        if version not in self._versions:
+            if self._models is None:
+                raise LookupError(f"there is no model {version!r}")
+            self._models(version)
+            self._versions.append(version)
+        return self._versions.index(version)
+
+    def _tune(self, name: str) -> None:
+        tuning, sensor, channels = self._tuning(name), self._sensor(name), self._own(name)
+        sensor["learn"], sensor["sensitivity"] = tuning.learn, tuning.sensitivity
+        sensor["direction"] = {"both": 0, "up": 1, "down": -1}[tuning.direction]
+        sensor["min_deviation"] = tuning.min_deviation
+        sensor["threshold"] = math.nan if tuning.threshold is None else tuning.threshold
+        channels["low"], channels["high"] = -math.inf, math.inf
+        for index, channel in enumerate(self._names[name] if tuning.limits else ()):
+            if channel in tuning.limits:
+                channels["low"][index], channels["high"][index] = tuning.limits[channel]
+
+    def _admit(self, name: str, layout: tuple[str, ...]) -> None:
+        """Give records to the channels of this layout that the sensor has not shown before."""
+        wanted, names = set(layout), self._names[name]
+        if not len(wanted) == len(layout) <= MAX_CHANNELS:
+            raise ValueError(f"a reading of sensor {name!r} must have at most {MAX_CHANNELS} channels, each named once")
+        new, last_seen = sorted(wanted.difference(names), key=layout.index), self._own(name)["last_seen"].tolist()
+        by_need = sorted(range(len(names)), key=lambda index: (names[index] not in wanted, -last_seen[index]))
+        kept = sorted(by_need[: MAX_CHANNELS - len(new)])
+        old = int(self._sensor(name)["first"])
+        moved = self._channels.raw(old, len(names)).reshape(-1, CHANNEL.itemsize)[kept].ravel()
+        self._channels.release(old, len(names))
+        self._names[name] = names = [names[index] for index in kept] + list(map(sys.intern, new))
+        first = self._channels.take(len(names))
+        self._channels.raw(first, len(kept))[:] = moved
+        self._sensor(name)["first"], self._sensor(name)["width"] = first, len(names)
+        self._own(name)["key"] = _keys(tuple(names))
+        self._tune(name)
+
+    def _close(self, name: str) -> list[Change]:
+        """End the latest incident for good."""
+        sensor = self._sensor(name)
+        was_firing, sensor["firing"], sensor["calm"] = sensor["firing"], False, kernel.REOPEN
+        return [self._change(name)] if was_firing else []
+
+    def _change(self, name: str) -> Change:
+        sensor, channels = self._sensor(name), self._own(name)
+        sensor["revision"] += 1
+        blamed = channels["blamed"]
+        findings = tuple(
+            Finding(self._names[name][index], float(channels["observed"][index]), float(channels["expected"][index]))
+            for index in np.argsort(-blamed, kind="stable")[:MAX_FINDINGS]
+            if blamed[index] >= min(blamed.max() / 2, 1)
+        )
+        started_at, at, revision = int(sensor["started_at"]), int(sensor["time"]), int(sensor["revision"])
+        score, model = float(np.nan_to_num(sensor["score"])), self._versions[sensor["model"]]
+        return Change(name, started_at, at, revision, bool(sensor["firing"]), score, model, findings)
+
+
+@lru_cache(maxsize=4096)
+def _keys(layout: tuple[str, ...]) -> NDArray[np.int64]:
+    """Channel names as numbers that compiled code can compare, the same in every process."""
+    digests = (hashlib.blake2b(name.encode(errors="surrogatepass"), digest_size=8).digest() for name in layout)
+    return np.frombuffer(b"".join(digests), np.int64)
