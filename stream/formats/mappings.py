@@ -1,0 +1,96 @@
+"""Settings that say where things are in a topic's own JSON.
+
+A path starts with `$`, the record, or `$key`, its Kafka key: `$.device.id`, `$.cells[0]`, `$['a.b']`, `$key.id`.
+Where a name is wanted, text that is no path stands for itself, and a list is joined with dots.
+"""
+
+import re
+from functools import cache
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+Name = str | list[str]
+
+_STEP = re.compile(r"\.([^.\[]+)|\[(\d+)\]|\['([^']+)'\]")
+_PATH = re.compile(rf"(\$key|\$)((?:{_STEP.pattern})*)")
+
+
+class SensorMapping(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """`[[inputs.sensors]]`. With nothing but a topic, it is one more topic in the forms that need no settings."""
+
+    topic: str
+    sensor: Name | None = None
+    time: str | None = None  # without it, the Kafka record's time
+    values: str | dict[str, str] | None = None  # an object of channels, or a path for each channel
+    timezone: str = "UTC"  # of times that carry no offset
+
+    def __post_init__(self) -> None:
+        if (self.sensor is None) != (self.values is None) or (self.time and self.sensor is None):
+            raise ValueError("a mapping needs both `sensor` and `values`")
+        values = self.values.values() if isinstance(self.values, dict) else [self.values]
+        _check(paths=[self.time, *values], names=[self.sensor])
+        try:
+            ZoneInfo(self.timezone)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f'"{self.timezone}" is not a time zone such as "Asia/Shanghai"') from None
+
+
+class LedgerMapping(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """`[[inputs.ledgers]]`. With nothing but a topic, it is one more topic of native records."""
+
+    topic: str
+    format: Literal["json", "debezium"] = "json"  # under debezium, `$` is the table's row
+    ledger: Name | None = None
+    book: Name | None = None
+    id: Name | None = None  # under debezium, the Kafka key unless set
+    date: str | None = None
+    item: Name | None = None
+    amount: str | None = None
+    scale: Annotated[int, msgspec.Meta(ge=0, le=38)] | None = None  # of base64 decimals that come without a schema
+
+    def __post_init__(self) -> None:
+        missing = [name for name in ("ledger", "book", "date", "item", "amount") if getattr(self, name) is None]
+        if missing and (len(missing) < 5 or self.id or self.format != "json"):
+            raise ValueError(f"the mapping also needs {', '.join(f'`{name}`' for name in missing)}")
+        _check(paths=[self.date, self.amount], names=[self.ledger, self.book, self.item, self.id])
+        if self.id is not None and not any(map(is_path, parts(self.id))):
+            raise ValueError('`id` must be a path such as "$.id": entries with one fixed id would replace each other')
+
+
+def is_path(text: str) -> bool:
+    return text.startswith("$")
+
+
+def parts(name: Name) -> list[str]:
+    return [name] if isinstance(name, str) else name
+
+
+@cache
+def steps(path: str) -> tuple[str | int, ...]:
+    """
+    >>> steps("$.cells[0]['a.b']")
+    ('$', 'cells', 0, 'a.b')
+    """
+    if not (match := _PATH.fullmatch(path)):
+        raise ValueError(f'"{path}" is not a path such as "$.device.id"')
+    return match[1], *(int(index) if index else name or quoted for name, index, quoted in _STEP.findall(match[2]))
+
+
+def follow(node: Any, route: tuple[str | int, ...]) -> Any:
+    """What lies at the end of these steps, or None."""
+    for step in route:
+        if isinstance(node, dict):
+            node = node.get(step)
+        elif isinstance(node, list) and isinstance(step, int) and step < len(node):
+            node = node[step]
+        else:
+            return None
+    return node
+
+
+def _check(paths: list[str | None], names: list[Name | None]) -> None:
+    for path in [*paths, *(part for name in names if name for part in parts(name) if is_path(part))]:
+        if path is not None:
+            steps(path)

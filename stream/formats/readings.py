@@ -1,0 +1,140 @@
+"""A batch of Kafka records as one batch of readings.
+
+Native records and plain line protocol are decoded and checked by msgspec. Any other record goes through `shapes`.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from datetime import datetime
+from functools import cache
+from itertools import chain, count
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.readings import SECOND, Readings
+from stream import limits
+from stream.formats import lines, pieces, shapes
+from stream.formats.mappings import SensorMapping
+from stream.formats.native import Reading, Stamp
+from stream.formats.pieces import Refused
+from stream.formats.records import Record, Refusal
+
+T = TypeVar("T", bound=Hashable)
+
+EARLIEST = int(np.datetime64(str(limits.FIRST_YEAR), "us").astype(np.int64))
+
+_native = msgspec.json.Decoder(Reading | list[Reading]).decode
+
+
+def decode_readings(
+    records: Sequence[Record], now: int, mapping: SensorMapping | None = None
+) -> tuple[Readings, NDArray[np.int64], list[Refusal]]:
+    """The readings in the order sent, the index of each one's record, and what could not be used."""
+    decoded: list[Any]
+    if mapping and mapping.sensor:
+        decoded, others = [None] * len(records), list(range(len(records)))
+    else:
+        decoded, others = pieces.sift(_native, records)
+        texts, failed = pieces.sift(lines.plain, [records[index] for index in others])
+        for index, text in zip(others, texts, strict=True):
+            decoded[index] = text
+        others = [others[place] for place in failed]
+    refusals = []
+    for index in others:
+        decoded[index] = []
+        for found, data in shapes.read(records[index], mapping):
+            if isinstance(found, Refused):
+                refusals.append(Refusal(index, data or b"", found.reason, found.detail))
+            else:
+                decoded[index].append(found)
+
+    rows: list[Reading] = decoded
+    origin = np.arange(len(records))
+    if list in set(map(type, decoded)):
+        groups = [found if type(found) is list else (found,) for found in decoded]
+        rows, origin = [*chain.from_iterable(groups)], origin.repeat([*map(len, groups)])
+
+    values = [row.values for row in rows]
+    sensors, sensor = _codes([row.sensor for row in rows], len(rows))
+    layouts, layout = _codes(map(tuple, values), len(rows))
+    times = _times([row.ts for row in rows], records, origin)
+    cells = np.fromiter(chain.from_iterable(map(dict.values, values)), np.float64, sum(map(len, values)))
+    readings = Readings(sensors, layouts, sensor, layout, times, cells)
+
+    if not (faults := _faults(readings, now)):
+        return readings, origin, refusals
+
+    @cache
+    def sources(index: int) -> list[bytes | None]:
+        return [data for found, data in shapes.read(records[index], mapping) if isinstance(found, Reading)]
+
+    for row, fault in faults.items():
+        index = int(origin[row])
+        data = sent[row - int(origin.searchsorted(index))] if (sent := sources(index)) else None
+        refusals.append(Refusal(index, data or msgspec.json.encode(rows[row]), fault.reason, fault.detail))
+    kept = np.delete(np.arange(len(rows)), [*faults])
+    return readings.take(kept), origin[kept], sorted(refusals, key=lambda refusal: refusal.index)
+
+
+def _codes(column: Iterable[T], size: int) -> tuple[list[T], NDArray[np.int32]]:
+    codes: dict[T, int] = defaultdict(count().__next__)
+    index = np.fromiter(map(codes.__getitem__, column), np.int32, size)
+    return [*codes], index
+
+
+def _times(stamps: list[Stamp], records: Sequence[Record], origin: NDArray[np.int64]) -> NDArray[np.int64]:
+    kinds, kind = _codes(map(type, stamps), len(stamps))
+    times = np.empty(len(stamps), np.int64)
+    for code, type_ in enumerate(kinds):
+        rows = kind == code
+        some: list[Any] = stamps if len(kinds) == 1 else [stamp for stamp in stamps if type(stamp) is type_]
+        if type_ is datetime:
+            times[rows] = np.rint(np.fromiter(map(datetime.timestamp, some), np.float64, len(some)) * SECOND)
+        elif some[0] is None:
+            times[rows] = np.array([record.timestamp for record in records])[origin[rows]] * 1000
+        else:
+            times[rows] = from_epoch(np.array(some, type_))
+    return times
+
+
+_UNITS = np.array([1e11, 1e14, 1e17])  # the year 5138 in one unit is 1973 in the next
+_TIMES, _OVER = np.array([SECOND, 1000, 1, 1]), np.array([1, 1, 1, 1000])
+
+
+def from_epoch(numbers: NDArray[Any]) -> NDArray[np.int64]:
+    """Microseconds from seconds, milliseconds, microseconds or nanoseconds, which their size tells apart.
+
+    >>> from_epoch(np.array([1_700_000_000.5, 1_700_000_000_500])).tolist()
+    [1700000000500000, 1700000000500000]
+    """
+    unit = _UNITS.searchsorted(np.abs(numbers), "right")
+    scaled = (
+        numbers * _TIMES[unit] // _OVER[unit] if numbers.dtype.kind == "i" else numbers * _TIMES[unit] / _OVER[unit]
+    )
+    return np.asarray(scaled.round(), np.int64)
+
+
+def _faults(readings: Readings, now: int) -> dict[int, Refused]:
+    """The rows that fail the checks which are cheaper on a whole batch."""
+    faults = {}
+    latest = now + limits.AHEAD_SECONDS * SECOND
+    for row in np.flatnonzero((readings.times > latest) | (readings.times < EARLIEST)).tolist():
+        time = np.datetime64(int(readings.times[row]) // SECOND, "s")
+        if readings.times[row] < EARLIEST:
+            faults[row] = Refused("time", f"The time {time}Z is before {limits.FIRST_YEAR}; check the producer.")
+        else:
+            faults[row] = Refused(
+                "future",
+                f"The time {time}Z is over {limits.AHEAD_SECONDS // 60} minutes ahead. "
+                "Check the producer's clock, and that local times carry their offset.",
+            )
+    for channel in {*chain.from_iterable(readings.layouts)}:
+        try:
+            pieces.name(channel, "channel")
+        except Refused as refused:
+            holds = np.array([channel in layout for layout in readings.layouts])
+            faults.update(dict.fromkeys(np.flatnonzero(holds[readings.layout]).tolist(), refused))
+    return dict(sorted(faults.items()))

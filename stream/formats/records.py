@@ -1,0 +1,87 @@
+"""What the decoders take and give."""
+
+from decimal import Decimal
+from typing import Literal, Protocol
+
+import msgspec
+
+Reason = Literal["syntax", "shape", "name", "time", "future", "value", "limit", "scale", "confluent_framed"]
+
+
+class Record(Protocol):
+    """A Kafka record, as either client library gives it."""
+
+    @property
+    def key(self) -> bytes | None: ...
+    @property
+    def value(self) -> bytes | None: ...
+    @property
+    def timestamp(self) -> int: ...  # milliseconds
+
+
+class Refusal(msgspec.Struct, frozen=True, tag=True, array_like=True):
+    """Something that could not be used, on its way to the dead-letter topic."""
+
+    index: int  # the record's place in its batch
+    data: bytes  # only the part that was not used, so that replaying it counts nothing twice
+    reason: Reason
+    detail: str  # the cause and the fix
+
+
+class Entry(msgspec.Struct, frozen=True, tag=True, array_like=True, gc=False):
+    """An amount that adds to its item. The same id again replaces it."""
+
+    ledger: str
+    book: str
+    id: str | None
+    month: int  # year * 12 + month - 1
+    item: str
+    amount: Decimal
+
+
+class Void(msgspec.Struct, frozen=True, tag=True, array_like=True, gc=False):
+    """Withdraws an entry. Without a book, from whichever book of the ledger holds it."""
+
+    ledger: str
+    book: str | None
+    id: str
+
+
+class Figures(msgspec.Struct, frozen=True, tag=True, array_like=True):
+    """Items stated outright, as a report does."""
+
+    ledger: str
+    book: str
+    month: int
+    figures: dict[str, Decimal]
+
+
+class Close(msgspec.Struct, frozen=True, tag=True, array_like=True, gc=False):
+    """The month is complete."""
+
+    ledger: str
+    book: str
+    month: int
+
+
+LedgerRecord = Entry | Void | Figures | Close
+
+
+def month_text(month: int) -> str:
+    return f"{month // 12:04}-{month % 12 + 1:02}"
+
+
+def to_json(record: LedgerRecord) -> bytes:
+    """The record as a producer would write it.
+
+    >>> to_json(Close("cigarettes", "changsha", 2026 * 12 + 2))
+    b'{"ledger":"cigarettes","book":"changsha","month":"2026-03","close":true}'
+    """
+    fields = {name: value for name, value in msgspec.structs.asdict(record).items() if value is not None}
+    if isinstance(record, Void):
+        fields["void"] = True
+    else:
+        fields["month"] = month_text(record.month)
+    if isinstance(record, Close):
+        fields["close"] = True
+    return msgspec.json.encode(fields)

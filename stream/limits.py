@@ -1,0 +1,16 @@
+"""The limits on input, each set above real use. What passes one is refused with the reason, never cut short."""
+
+RECORD_BYTES = 8 * 2**20  # of one Kafka record, once decompressed; a broker takes 1 MB by default
+ELEMENTS = 100_000  # readings, entries or lines in one record
+NAME_LENGTH = 512  # characters in any name or id; Telegraf's tags make long sensor names
+CHANNELS = 256  # in one reading
+ITEMS = 500  # in one record of figures, and in one book
+SENSORS = 200_000  # in one shard
+BOOKS = 20_000  # in one shard
+
+VALUE = 1e30  # the largest reading: sums of squares stay far inside a float
+AMOUNT_DIGITS = 18  # before an amount's decimal point
+AMOUNT_PLACES = 12  # after it; further ones are a float's noise, and are rounded away
+
+AHEAD_SECONDS = 600  # how far a producer's clock may run ahead; readings after such a one look late for that long
+FIRST_YEAR = 1800  # an earlier time is a slip, or a language's "unset" value
