@@ -1,0 +1,75 @@
+"""Checks a month's figures against the relations, within what rounding and earlier repairs allow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from detectors.ledger.arrays import Flags, Floats
+from detectors.ledger.outlook import Outlook
+from detectors.ledger.rounding import usual_places
+from detectors.ledger.rules import INEQUALITY, Rules
+
+PRECISION = 1e-12  # relative differences smaller than this are lost in floating point
+CERTAIN = 7.0  # a break that rounding cannot explain counts as at least this many standard deviations
+
+
+@dataclass(frozen=True)
+class Checks:
+    # By item:
+    values: Floats  # as reported, or computed; NaN if neither
+    stated: Flags  # reported, or taken for zero
+    places: Floats
+    unit: Floats  # the step of its rounding
+    # By relation:
+    gaps: Floats  # 0 if it cannot be checked
+    slopes: Floats  # (relations, variables)
+    noise: Floats  # standard deviation of the gap when nothing is wrong
+    checked: Flags
+    broken: Flags
+
+
+def check(rules: Rules, outlook: Outlook, reported: Floats, places: Floats) -> Checks:
+    count, past = len(reported), outlook.past
+    taken_for_zero = np.isnan(reported) & outlook.commonly_zero
+    taken_for_zero[rules.defined] = False
+    values = np.where(taken_for_zero, 0.0, reported)
+    stated = ~np.isnan(values)
+    variables = np.concatenate([values, past.settled])
+    if not stated.all():
+        variables = rules.complete(variables)
+        values = variables[:count]
+
+    places = usual_places(np.vstack([outlook.places, places]), np.vstack([outlook.recent, reported]))
+    unit = np.maximum(10.0**-places, PRECISION * np.nan_to_num(np.abs(values)))
+    units = np.concatenate([unit * stated, unit[rules.past_item] * past.months])
+    variances = np.concatenate([unit * stated, unit[rules.past_item] * np.sqrt(past.months)]) ** 2 / 12
+
+    gaps, slopes = rules.evaluate(variables)
+    repairs = slopes[:, count:] ** 2 @ past.spread**2
+    if (np.abs(past.reported - past.settled) > 0).any():
+        # A book that was never corrected may build on its wrong figure. That is no second fault.
+        as_reported, its_slopes = rules.evaluate(np.concatenate([values, past.reported]))
+        holds = np.abs(as_reported) <= np.abs(its_slopes) @ units / 2
+        gaps[holds], slopes[holds], repairs[holds] = as_reported[holds], its_slopes[holds], 0.0
+
+    checked = ~np.isnan(gaps)
+    gaps = np.where(checked, gaps, 0.0)
+    floor = PRECISION * np.abs(slopes) @ np.nan_to_num(np.abs(variables)) + 1e-100
+    allowed = _through_computed(rules, slopes, stated, np.abs(slopes) @ units / 2) + floor
+    beyond = np.abs(gaps) > allowed
+    rounding = np.sqrt(slopes**2 @ variances) + floor
+    rounding = np.where(beyond, np.minimum(rounding, np.abs(gaps) / CERTAIN), np.maximum(rounding, np.abs(gaps) / 2))
+    violated = checked & np.where(rules.strict, gaps <= 0, gaps < 0) & (beyond | (rules.mentions.sum(axis=1) == 1))
+    broken = np.where(rules.kinds == INEQUALITY, violated, np.abs(gaps) > allowed + 3 * np.sqrt(repairs))
+    return Checks(values, stated, places, unit, gaps, slopes, np.sqrt(rounding**2 + repairs), checked, broken)
+
+
+def _through_computed(rules: Rules, slopes: Floats, stated: Flags, allowed: Floats) -> Floats:
+    """Widen each relation's allowance by the rounding that its computed items took from their inputs."""
+    if stated.all():
+        return allowed
+    steepness = np.abs(slopes[:, : len(stated)][:, ~stated])
+    inherited = np.divide(allowed[:, None], steepness, out=np.zeros_like(steepness), where=steepness > 0)
+    inherited *= rules.solves[:, ~stated] & (rules.kinds < 2)[:, None]
+    widened: Floats = allowed + steepness @ inherited.max(axis=0, initial=0.0)
+    return widened

@@ -1,0 +1,156 @@
+"""One-month forecasts of every item, and how their errors move together.
+
+Each item is a drifting level and slope, plus seasons, plus noise, plus the effect of the calendar. How much of each
+is not fitted by search: a fixed bank of such models is run over all items in one matrix product, and each item
+averages them by how well they have predicted it. That needs no state and works from the second month.
+"""
+
+import calendar
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.ledger.arrays import Flags, Floats
+
+WINDOW = 120  # months looked at; more steadies the covariance, and costs state and time
+
+# Variances, in units of the level's monthly step.
+NOISES = (0.0, 0.6, 3.0, 30.0)
+SLOPES = (0.0, 0.3, 4.0)
+SEASONS = ((0.0, 0.0), (0.7, 0.01), (8.0, 0.05), (8.0, 0.6), (150.0, 0.15), (150.0, 2.5))  # pattern, yearly change
+SLOPE_MEMORY = 0.9
+
+TEMPER = 0.6  # under 1 spreads an item's trust over more models
+CALENDAR_RIDGE = 6.0  # months of evidence that the calendar does not matter
+RECENT = 0.88  # monthly decay of the errors that say how volatile an item is now
+SHRINKAGE = 0.7  # higher trusts the correlations between items less
+CLIP = 3.5  # standard deviations; one wild month must not widen the forecasts for years
+FIRST_GUESS = 0.4  # relative error expected of an item with no record
+
+
+@dataclass(frozen=True)
+class Forecast:
+    mean: Floats  # NaN for an item with no history
+    deviation: Floats
+    correlation: Floats
+    months: Floats  # how many of the item's errors these rest on
+    size: Floats  # the item's usual magnitude
+
+
+def forecast(history: Floats, month: int) -> Forecast:
+    """Predict `month` from the (months, items) table that ends just before it, with NaN for what is unknown."""
+    history = history[-WINDOW:] if len(history) else np.full((1, history.shape[1]), np.nan)
+    known = ~np.isnan(history)
+    levels = _filled(history, known)
+    size = np.abs(levels[-24:]).mean(axis=0)
+    logged = levels.min(axis=0) > 0.02 * size
+    scale = np.where(size > 0, size, 1.0)
+    series = np.where(logged, np.log(np.where(logged, levels, 1.0)), levels / scale)
+    scored = known[1:] & known[:-1]
+    steps = np.diff(series, axis=0)
+
+    effects = _calendar_effects(steps, month)
+    step, errors, widening = _average_models(steps - effects[:-1], scored)
+    deviation, correlation = _spread(errors, scored)
+
+    ahead = series[-1] + step + effects[-1]
+    mean = np.where(logged, levels[-1] * np.exp(np.clip(ahead - series[-1], -5, 5)), ahead * scale)
+    stale = known[::-1].argmax(axis=0)
+    deviation *= np.where(logged, mean, scale) * widening * (1 + stale)
+    return Forecast(np.where(known.any(axis=0), mean, np.nan), deviation, correlation, scored.sum(axis=0) * 1.0, size)
+
+
+def _filled(history: Floats, known: Flags) -> Floats:
+    if known.all():
+        return history
+    rows = np.maximum.accumulate(np.where(known, np.arange(len(history))[:, None], known.argmax(axis=0)), axis=0)
+    return np.nan_to_num(np.take_along_axis(history, rows, axis=0))
+
+
+def _whitener(noise: float, slope: float, pattern: float, change: float) -> tuple[Floats, Floats]:
+    """The matrix that turns monthly steps into this model's one-step errors, and the size of each error."""
+    time = np.arange(WINDOW + 1)
+    apart = np.abs(time - time[:, None])
+    seasons = ((apart % 12 == 0) - 1 / 12) * (pattern + change * np.minimum(time, time[:, None]) / 12)
+    levels = noise * (apart == 0) + seasons
+    steps = np.diff(np.diff(levels, axis=0), axis=1) + (apart == 0)[1:, 1:] + slope * SLOPE_MEMORY ** apart[1:, 1:]
+    root = np.linalg.cholesky(steps + 0.05)
+    return np.tril(np.linalg.inv(root)), np.diag(root)
+
+
+@cache
+def _bank() -> tuple[NDArray[np.float32], Floats]:
+    models = [_whitener(noise, slope, *seasons) for noise, slope, seasons in product(NOISES, SLOPES, SEASONS)]
+    return np.array([matrix for matrix, _ in models], np.float32), np.array([sizes for _, sizes in models])
+
+
+def _average_models(steps: Floats, scored: Flags) -> tuple[Floats, Floats, Floats]:
+    """The next step, the past errors on one scale, and how much wider than that scale the next error will be."""
+    whiteners, sizes = _bank()
+    count = len(steps)
+    whitened = whiteners[:, : count + 1, :count] @ steps.astype(np.float32)  # (models, months + 1, items)
+    months = scored.sum(axis=0)
+    typical = np.einsum("mti,ti->mi", np.abs(whitened[:, :count]), scored.astype(np.float32)) + 1e-12
+    fit = -months * np.log(typical) - np.log(sizes[:, :count]) @ scored
+    trust = np.exp(TEMPER * (fit - fit.max(axis=0)))
+    trust /= trust.sum(axis=0)
+    errors = np.einsum(
+        "mti,mi->ti", whitened * sizes[:, : count + 1, None].astype(np.float32), trust.astype(np.float32)
+    )
+    widths = sizes[:, : count + 1].T @ trust
+    return -errors[-1].astype(float), errors[:-1] / widths[:-1] * scored, widths[-1]
+
+
+@lru_cache(maxsize=4096)
+def _days(month: int) -> tuple[float, ...]:
+    """The month's length, and how many more of each weekday it has than the average."""
+    first, length = calendar.monthrange(2000 + month // 12 % 400, month % 12 + 1)  # the calendar repeats
+    return (length - 30.4375, *((((day - first) % 7 < length - 28) - (length - 28) / 7) for day in range(7)))
+
+
+@lru_cache(maxsize=64)
+def _calendar(month: int, count: int) -> tuple[Floats, Floats, Floats]:
+    steps = np.diff([_days(earlier) for earlier in range(month - count - 1, month + 1)], axis=0)
+    whitener = _calendar_whitener()[:count, :count]
+    design = whitener @ steps[:-1]
+    return steps, design, np.linalg.solve(design.T @ design + CALENDAR_RIDGE * np.eye(8) / 4, design.T)
+
+
+@cache
+def _calendar_whitener() -> Floats:
+    return _whitener(2.0, 0.1, 100.0, 0.5)[0]
+
+
+def _calendar_effects(steps: Floats, month: int) -> Floats:
+    """What trading days add to each step and the next one, shrunk to nothing for items that ignore them."""
+    count = len(steps)
+    days, design, solver = _calendar(month, count)
+    whitened = _calendar_whitener()[:count, :count] @ steps
+    weights = solver @ whitened
+    explained = ((design @ weights) ** 2).sum(axis=0)
+    by_chance = np.trace(solver @ design) * ((whitened - design @ weights) ** 2).sum(axis=0) / max(count - 18, 1)
+    effects: Floats = days @ (weights * np.clip(1 - by_chance / (explained + 1e-30), 0, 1) * (count > 18))
+    return effects
+
+
+def _spread(errors: Floats, scored: Flags) -> tuple[Floats, Floats]:
+    """Each item's present standard deviation, and the correlations between items."""
+    months, items = scored.sum(axis=0), errors.shape[1]
+    age = np.arange(len(errors))[::-1, None]
+    usual = 1.25 * np.abs(errors).sum(axis=0) / np.maximum(months, 1) + 1e-12
+    clipped = np.clip(errors / usual, -CLIP, CLIP)
+    weights = RECENT**age * scored
+    recent = ((weights * clipped**2).sum(axis=0) + 4) / (weights.sum(axis=0) + 4)
+    recent = np.sqrt(recent * recent.mean())
+    deviation = np.sqrt(usual**2 * recent * (1 + 6 / np.maximum(months, 1)) + FIRST_GUESS**2 * 0.3**months)
+
+    # Months in which everything jumped would otherwise decide the correlations alone.
+    calmed = clipped / np.sqrt(0.5 + (clipped**2).mean(axis=1, keepdims=True))
+    calmed /= np.sqrt((calmed**2).sum(axis=0)) + 1e-12
+    kept = len(errors) / (len(errors) + SHRINKAGE * items + 4)
+    correlation = kept * calmed.T @ calmed
+    np.fill_diagonal(correlation, 1.0)
+    return deviation, correlation

@@ -1,0 +1,74 @@
+"""What a book remembers of its recent months."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from detectors.ledger.arrays import Floats
+from detectors.ledger.forecast import WINDOW
+from detectors.ledger.months import REVISABLE
+
+KEPT = WINDOW + REVISABLE + 1  # so that the oldest revisable month still has its whole window
+
+
+class Cells(NamedTuple):
+    """One month of each item, or one table of months by items, for each thing remembered."""
+
+    reported: Floats  # NaN if absent
+    settled: Floats  # the best knowledge of the true value: repaired, computed or as reported
+    places: Floats  # decimal places as written
+    spread: Floats  # standard deviation of a repair
+    doubt: Floats  # probability that the settled value is wrong after all...
+    reach: Floats  # ...and by about how much
+    lean: Floats  # expected true value, less the settled one
+    hindsight: Floats  # probability, as of this month, that something earlier is wrong
+
+
+class Tally(NamedTuple):
+    """Expected counts of what went wrong in a month, from which a book learns its own habits."""
+
+    months: float
+    faulty: float  # 1 if any figure was wrong on its own
+    further: float  # such figures beyond the first
+    carried: float  # wrong figures that were carried into their totals
+
+
+@dataclass
+class History:
+    first: int
+    cells: Floats  # (fields of Cells, months, items), with a row for every month from `first` on
+    tallies: Floats  # (months, fields of Tally)
+
+    @classmethod
+    def blank(cls, first: int, months: int, items: int) -> "History":
+        cells = np.zeros((len(Cells._fields), months, items))
+        cells[:3] = np.nan
+        return cls(first, cells, np.zeros((months, len(Tally._fields))))
+
+    @property
+    def end(self) -> int:
+        return self.first + len(self.tallies)
+
+    def covering(self, month: int, items: int) -> "History":
+        """A copy with room for this month and this many items, less the months that are too old to keep."""
+        old_first, old_end = (self.first, self.end) if len(self.tallies) else (month, month)
+        end = max(old_end, month + 1)
+        first = max(min(old_first, month), end - KEPT)
+        grown = History.blank(first, end - first, items)
+        if shared := max(0, old_end - max(first, old_first)):
+            rows = slice(old_end - first - shared, old_end - first)
+            grown.cells[:, rows, : self.cells.shape[2]] = self.cells[:, -shared:]
+            grown.tallies[rows] = self.tallies[-shared:]
+        return grown
+
+    def before(self, month: int) -> tuple[Cells, Floats]:
+        rows = slice(max(0, month - self.first - WINDOW), month - self.first)
+        return Cells(*self.cells[:, rows]), self.tallies[rows]
+
+    def at(self, month: int) -> Cells:
+        return Cells(*self.cells[:, month - self.first])
+
+    def record(self, month: int, cells: Cells, tally: Tally) -> None:
+        self.cells[:, month - self.first] = cells
+        self.tallies[month - self.first] = tally

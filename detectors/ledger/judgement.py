@@ -1,0 +1,80 @@
+"""Judges one month: checks it, explains it, labels it, and settles what later months may lean on."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from detectors.ledger import crf
+from detectors.ledger.arrays import Flags, Floats
+from detectors.ledger.causes import Causes, causes_of
+from detectors.ledger.checks import Checks, check
+from detectors.ledger.features import features_of
+from detectors.ledger.graph import graph_of
+from detectors.ledger.history import Cells, Tally
+from detectors.ledger.outlook import Outlook
+from detectors.ledger.rules import INEQUALITY, Rules
+from detectors.ledger.search import Explanation, explain
+
+RULED_OUT = -60.0  # a log potential that no evidence outweighs
+
+
+@dataclass(frozen=True)
+class Case:
+    """A month's figures, and all the evidence about them."""
+
+    rules: Rules
+    outlook: Outlook
+    reported: Floats
+    places: Floats
+    checks: Checks
+    causes: Causes
+    explanation: Explanation
+
+    @classmethod
+    def open(cls, rules: Rules, outlook: Outlook, reported: Floats, places: Floats, disputed: Flags) -> "Case":
+        checks = check(rules, outlook, reported, places)
+        causes = causes_of(rules, outlook, checks, disputed)
+        return cls(rules, outlook, reported, places, checks, causes, explain(causes))
+
+    def features(self) -> Floats:
+        return features_of(self.rules, graph_of(self.rules), self.outlook, self.checks, self.explanation)
+
+    def label(self, weights: Floats) -> tuple[Floats, Flags]:
+        """Each item's probability of being wrong, and the jointly likeliest labels."""
+        rules, graph = self.rules, graph_of(self.rules)
+        potentials = self.features() @ weights
+        violated = np.flatnonzero(self.checks.broken & (rules.kinds == INEQUALITY))
+        potentials[graph.items.stop + 2 * violated] = RULED_OUT
+        potentials[graph.items][~self.checks.stated] = RULED_OUT / 2 - 5  # unless it fails an inequality itself
+        return crf.label(graph, potentials)
+
+    def given(self, wrong: Flags) -> "Case":
+        """The same month, explained by someone who knows which items are wrong."""
+        sizes, count, faults = self.causes.sizes.copy(), len(wrong), slice(-self.causes.innocent)
+        sizes[: 2 * count, faults, 0] *= np.tile(np.where(wrong, 1e6, 0.0), 2)[:, None]
+        return replace(self, explanation=explain(replace(self.causes, sizes=sizes)))
+
+    def settle(self, wrong: Flags) -> tuple[Cells, Tally]:
+        """Repair the wrong items and what inherited from them, and note how much doubt remains."""
+        rules, checks, found, effects = self.rules, self.checks, self.explanation, self.causes.effects
+        count, now = len(wrong), slice(2 * len(wrong))
+        probability, size = found.probability[now], found.size[now]
+        alone, carried = probability.reshape(2, count)
+        chosen = np.concatenate([wrong & (alone >= carried), wrong & (alone < carried)])
+        repair = effects @ (size * chosen)
+        settled = checks.values - repair
+        if repair.any():
+            # Repairs are linear. What is computed, or is a quotient, is better worked out again.
+            again = ~checks.stated | (rules.quotients(checks.checked) & (repair != 0))
+            redone = rules.complete(np.concatenate([np.where(again, np.nan, settled), self.outlook.past.settled]))
+            settled = np.where(np.isnan(redone[:count]), settled, redone[:count])
+        settled[~checks.stated & (np.abs(settled) < checks.unit * 1e-6)] = 0.0
+
+        unsure = np.where(chosen, np.maximum(1 - found.confirmed[now], 0), probability)
+        doubt = (effects != 0) @ unsure
+        reach = np.sqrt(effects**2 @ np.where(chosen, unsure * size**2, found.square[now]) / (doubt + 1e-300))
+        spread = np.sqrt(effects**2 @ (found.spread[now] * chosen) ** 2)
+        lean = -effects @ ((probability - chosen) * size)
+        hindsight = np.bincount(np.tile(rules.past_item, 2), found.probability[2 * count :], count).astype(float)
+        tally = Tally(1.0, found.faulty, max(alone.sum() - found.faulty, 0.0), min(carried.sum(), 1.0))
+        return Cells(self.reported, settled, self.places, spread, doubt, reach, lean, hindsight), tally

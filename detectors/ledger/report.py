@@ -1,0 +1,70 @@
+"""A month as it was handed in, in exact decimals, and the way back from arrays to its labels."""
+
+import math
+from decimal import Decimal
+
+import msgspec
+import numpy as np
+
+from detectors.ledger.arrays import Flags, Floats
+from detectors.ledger.judgement import Case
+from detectors.ledger.months import month_name
+from detectors.ledger.rounding import places_of, rounded
+from detectors.ledger.verdict import Label, Reason
+
+LARGEST = Decimal("1e30")  # far above any total of amounts, and safely below what products of floats can hold
+
+
+class Report(msgspec.Struct):
+    figures: dict[str, Decimal]
+    sums: dict[str, Decimal]
+    learning: bool = False
+    taught: list[str] | None = None  # the wrong items, if someone has said
+
+    def validate(self, month: int) -> None:
+        for item, amount in (*self.figures.items(), *self.sums.items()):
+            if not amount.is_finite() or amount.copy_abs() > LARGEST:
+                raise ValueError(f"{month_name(month)}: {item!r} is {amount:.3g}; give a number within ±{LARGEST:.0e}")
+
+    def disputes(self, item: str) -> bool:
+        """Whether the item's figure and its entries differ by more than the figure's rounding."""
+        if item not in self.figures or item not in self.sums:
+            return False
+        figure = self.figures[item]
+        return 2 * abs(figure - self.sums[item]) > Decimal(10) ** -places_of(figure)
+
+    def arrays(self, items: tuple[str, ...]) -> tuple[Floats, Floats, Flags]:
+        """Each item's amount and decimal places, NaN if absent, and whether its entries dispute it."""
+        amounts = self.sums | self.figures
+        rows = [(float(amounts[i]), places_of(amounts[i])) if i in amounts else (math.nan, math.nan) for i in items]
+        reported, places = np.array(rows, float).reshape(-1, 2).T
+        return reported, places, np.array([self.disputes(item) for item in items], bool)
+
+    def labels(self, case: Case, probability: Floats, wrong: Flags, settled: Floats) -> tuple[Label, ...]:
+        rules, checks, amounts = case.rules, case.checks, self.sums | self.figures
+        expected = case.outlook.forecast.mean
+        missing = ~checks.stated & (settled != 0) & (~np.isnan(expected) | rules.members.any(axis=0))
+        missing[rules.defined] = False
+        labels = []
+        for index, item in enumerate(rules.items):
+            observed, chance = amounts.get(item), float(probability[index])
+            disputed = self.taught is None and self.disputes(item)
+            if not (wrong[index] or disputed or (missing[index] and self.taught is None)):
+                labels.append(Label(item, observed, chance, False))
+                continue
+            broken = tuple(rules.relations[row].text for row in np.flatnonzero(checks.broken & rules.members[:, index]))
+            estimate = float(expected[index] if math.isnan(settled[index]) else settled[index])
+            suggested = rounded(estimate, checks.places[index]) if math.isfinite(estimate) else None
+            reason: Reason = "relations" if broken else "history"
+            if disputed:
+                reason, chance, suggested = "entries", 1.0, self.sums[item]
+            elif missing[index]:
+                reason, chance = "missing", 1.0
+            elif observed is None and not checks.stated[index]:
+                observed = suggested
+            elif observed is None:
+                reason = "missing"
+            labels.append(
+                Label(item, observed, chance, True, None if suggested == observed else suggested, broken, reason)
+            )
+        return tuple(labels)

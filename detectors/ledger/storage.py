@@ -1,0 +1,66 @@
+"""An auditor's whole state, and its stored form: safetensors, with the rest as JSON in one of them."""
+
+from dataclasses import dataclass, field
+
+import msgspec
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from detectors.ledger.arrays import Floats
+from detectors.ledger.history import History
+from detectors.ledger.report import Report
+
+VERSION = 1
+
+
+@dataclass
+class Memory:
+    history: History
+    weights: Floats
+    given: tuple[str, ...]
+    discovered: tuple[str, ...] = ()
+    items: tuple[str, ...] = ()
+    months: int = 0
+    reports: dict[int, Report] = field(default_factory=dict)  # the months open to revision, in order
+    lessons: dict[int, list[str]] = field(default_factory=dict)  # the wrong items of each month that was taught
+    untrained_lessons: int = 0
+
+
+class _Notes(msgspec.Struct):
+    first: int
+    given: tuple[str, ...]
+    discovered: tuple[str, ...]
+    items: tuple[str, ...]
+    months: int
+    reports: dict[int, Report]
+    lessons: dict[int, list[str]]
+    untrained_lessons: int
+
+
+_SHARED = _Notes.__struct_fields__[1:]
+
+
+def dump(memory: Memory) -> bytes:
+    notes = _Notes(memory.history.first, *(getattr(memory, name) for name in _SHARED))
+    return safetensors.numpy.save(
+        {
+            "version": np.array([VERSION]),
+            "notes": np.frombuffer(msgspec.json.encode(notes), np.uint8),
+            "cells": memory.history.cells,
+            "tallies": memory.history.tallies,
+            "weights": memory.weights,
+        }
+    )
+
+
+def load(data: bytes) -> Memory:
+    try:
+        tensors = safetensors.numpy.load(data)
+        if (version := tensors["version"].item()) != VERSION:
+            raise ValueError(f"this book was stored in format {version}, and only {VERSION} is known; upgrade Offbeat")
+        notes = msgspec.json.decode(tensors["notes"].tobytes(), type=_Notes)
+        history = History(notes.first, tensors["cells"], tensors["tallies"])
+        return Memory(history, tensors["weights"], *(getattr(notes, name) for name in _SHARED))
+    except (safetensors.SafetensorError, msgspec.DecodeError, KeyError) as error:
+        raise ValueError(f"these bytes are not a stored book ({error}); restore it from a backup") from error
