@@ -1,0 +1,174 @@
+"""The one thing Offbeat publishes, and how each detector's verdict becomes one."""
+
+import hashlib
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Literal
+
+import msgspec
+from msgspec import Struct, structs
+
+if TYPE_CHECKING:
+    from detectors.ledger import Label, Verdict
+    from detectors.sensor import Change
+
+Kind = Literal["sensor", "ledger", "silence"]
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MICROSECOND = timedelta(microseconds=1)
+SUMMARY_FINDINGS = 3  # more would not fit a chat message's line; all of them are in `findings`
+
+
+class Finding(Struct, frozen=True, omit_defaults=True):
+    """A channel or an item that is wrong."""
+
+    name: str
+    observed: float | None
+    expected: float | None
+    probability: float | None = None
+    relations: tuple[str, ...] | None = None
+    reason: str | None = None
+
+
+class Alert(Struct, frozen=True, omit_defaults=True):
+    """One revision of an incident. `(id, revision)` identifies a repeat, and the highest revision wins."""
+
+    id: str
+    revision: int
+    status: Literal["firing", "resolved"]
+    kind: Kind
+    subject: str
+    started_at: datetime
+    at: datetime
+    score: float
+    model: str
+    summary: str
+    findings: tuple[Finding, ...]
+    month: str | None = None
+
+    @property
+    def firing(self) -> bool:
+        return self.status == "firing"
+
+
+encode = msgspec.json.Encoder().encode
+decode = msgspec.json.Decoder(Alert).decode
+
+
+def alert_id(kind: Kind, subject: str, start: int) -> str:
+    """The same on every worker and in every replay. `start` is a time, or for a ledger alert the month."""
+    return hashlib.blake2b(f"{kind} {start} {subject}".encode(), digest_size=8).hexdigest()
+
+
+def moment(microseconds: int) -> datetime:
+    return EPOCH + microseconds * MICROSECOND
+
+
+def microseconds(when: datetime) -> int:
+    return (when - EPOCH) // MICROSECOND
+
+
+def month_start(month: int) -> datetime:
+    return datetime(month // 12, month % 12 + 1, 1, tzinfo=UTC)
+
+
+def sensor_alert(change: "Change") -> Alert:
+    findings, clauses = [], []
+    for found in change.findings:
+        observed, expected = _told_apart(found.observed, found.expected)
+        findings.append(Finding(found.name, found.observed, float(f"{found.expected:.7g}")))
+        clauses.append(f"{found.name} is {observed}, expected about {expected}")
+    return Alert(
+        id=alert_id("sensor", change.sensor, change.started_at),
+        revision=change.revision,
+        status="firing" if change.firing else "resolved",
+        kind="sensor",
+        subject=change.sensor,
+        started_at=moment(change.started_at),
+        at=moment(change.at),
+        score=round(change.score, 3),
+        model=change.model,
+        summary=f"{change.sensor}: {_listed(clauses) if change.firing else 'back to normal'}",
+        findings=tuple(findings),
+    )
+
+
+def ledger_alert(subject: str, verdict: "Verdict", previous: Alert | None) -> Alert | None:
+    """The next revision of a month's alert, or None if the verdict tells its readers nothing new."""
+    from detectors.ledger.months import month_name
+
+    findings = tuple(_ledger_finding(label) for label in verdict.findings)
+    if _gist(findings) == _gist(previous.findings if previous else ()):
+        return None
+    month = month_name(verdict.month)
+    clauses = [_ledger_clause(label) for label in verdict.findings]
+    return Alert(
+        id=alert_id("ledger", subject, verdict.month),
+        revision=previous.revision + 1 if previous else 1,
+        status="firing" if findings else "resolved",
+        kind="ledger",
+        subject=subject,
+        started_at=month_start(verdict.month),
+        at=month_start(verdict.month + 1),
+        score=max((finding.probability or 0.0 for finding in findings), default=0.0),
+        model=verdict.model,
+        summary=f"{subject} {month}: {_listed(clauses) if findings else 'no figure is in doubt any more'}",
+        findings=findings,
+        month=month,
+    )
+
+
+def silence_alert(subject: str, last: int, patience: int) -> Alert:
+    """`subject` last reported at `last`, and has now been quiet for `patience` microseconds."""
+    return Alert(
+        id=alert_id("silence", subject, last),
+        revision=1,
+        status="firing",
+        kind="silence",
+        subject=subject,
+        started_at=moment(last),
+        at=moment(last + patience),
+        score=1.0,
+        model="",
+        summary=f"{subject}: nothing received since {moment(last):%Y-%m-%d %H:%M:%S} UTC",
+        findings=(),
+    )
+
+
+def silence_over(subject: str, last: int, at: int, why: str = "reporting again") -> Alert:
+    alert = silence_alert(subject, last, at - last)
+    return structs.replace(alert, revision=2, status="resolved", score=0.0, summary=f"{subject}: {why}")
+
+
+def _ledger_finding(label: "Label") -> Finding:
+    observed, expected = (None if value is None else float(value) for value in (label.observed, label.suggested))
+    return Finding(label.item, observed, expected, round(label.probability, 3), label.relations, label.reason)
+
+
+def _ledger_clause(label: "Label") -> str:
+    clause = f"{label.item} is {'missing' if label.observed is None else format(label.observed, 'f')}"
+    if label.suggested is None:
+        return clause
+    return f"{clause}, {'its entries add up to' if label.reason == 'entries' else 'expected'} {label.suggested:f}"
+
+
+def _gist(findings: Sequence[Finding]) -> set[tuple[str, float | None, float | None]]:
+    return {(finding.name, finding.observed, finding.expected) for finding in findings}
+
+
+def _listed(clauses: list[str]) -> str:
+    more = len(clauses) - SUMMARY_FINDINGS
+    return "; ".join(clauses[:SUMMARY_FINDINGS]) + (f"; and {more} more" if more > 0 else "")
+
+
+def _told_apart(observed: float, expected: float) -> tuple[str, str]:
+    """Both numbers with three digits, or as many more as it takes to see the difference.
+
+    >>> _told_apart(24.1234, 31.987), _told_apart(10231.4, 10229.8)
+    (('24.1', '32'), ('10231', '10230'))
+    """
+    for digits in range(max(3, min(len(f"{abs(observed):.0f}"), 9)), 10):
+        texts = f"{observed:.{digits}g}", f"{expected:.{digits}g}"
+        if texts[0] != texts[1]:
+            return texts
+    return f"{observed:.6g}", f"{expected:.6g}"

@@ -1,0 +1,64 @@
+"""Connections to Kafka, secured as the settings say."""
+
+import ssl
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka.errors import KafkaError
+
+from stream.errors import UserError
+from stream.settings import Settings
+
+CONNECT_TIMEOUT_MS = 5000  # a command should say soon that the address is wrong
+REQUEST_TIMEOUT_MS = 10_000
+OLDEST_PROTOCOL = (2, 3)  # enough to produce and consume; the embedded broker garbles its answer to a newer greeting
+
+
+def connection(settings: Settings) -> dict[str, Any]:
+    """The options that kafka-python and aiokafka spell alike."""
+    kafka = settings.kafka
+    options: dict[str, Any] = {
+        "bootstrap_servers": [server.strip() for server in kafka.servers.split(",")],
+        "client_id": settings.name,
+        "security_protocol": ("SASL_" if kafka.sasl else "") + ("SSL" if kafka.tls else "PLAINTEXT"),
+    }
+    if kafka.tls:
+        try:
+            options["ssl_context"] = context = ssl.create_default_context(cafile=kafka.ca_file)
+            if kafka.cert_file:
+                context.load_cert_chain(kafka.cert_file, kafka.key_file)
+        except OSError as error:
+            raise UserError(f"kafka.ca_file, cert_file or key_file cannot be used: {error}") from None
+    if kafka.sasl:
+        options.update(
+            sasl_mechanism=kafka.sasl, sasl_plain_username=kafka.username, sasl_plain_password=kafka.password
+        )
+    return options
+
+
+def producer(settings: Settings, **options: Any) -> KafkaProducer:
+    return _connect(KafkaProducer, settings, api_version=OLDEST_PROTOCOL, enable_idempotence=True, **options)
+
+
+def consumer(settings: Settings, **options: Any) -> KafkaConsumer:
+    """A reader of committed records that, unless given a `group_id`, belongs to no group."""
+    options |= {"isolation_level": "read_committed", "enable_auto_commit": False}
+    return _connect(KafkaConsumer, settings, api_version=OLDEST_PROTOCOL, **options)
+
+
+def admin(settings: Settings) -> KafkaAdminClient:
+    protocol = OLDEST_PROTOCOL if settings.kafka.embedded else None
+    return _connect(KafkaAdminClient, settings, api_version=protocol, request_timeout_ms=REQUEST_TIMEOUT_MS)
+
+
+class Unreachable(UserError):
+    """No broker answered, or none let us in."""
+
+
+def _connect(client: Any, settings: Settings, **options: Any) -> Any:
+    try:
+        return client(**connection(settings), bootstrap_timeout_ms=CONNECT_TIMEOUT_MS, **options)
+    except KafkaError as error:
+        raise Unreachable(
+            f"cannot connect to Kafka at {settings.kafka.servers} ({error}); check that it runs, and the kafka settings"
+        ) from None

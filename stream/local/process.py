@@ -1,0 +1,77 @@
+"""A child process that listens on a loopback port and cannot outlive its parent."""
+
+import os
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from stream.errors import UserError
+
+HOST = "127.0.0.1"
+START_SECONDS = 120  # a JVM on a busy machine is slow
+
+# The watcher's read ends when the parent closes the pipe or dies, even by SIGKILL. `exec` keeps the process id.
+TETHER = 'exec 3<&0; (read _ <&3; kill -9 0) & exec "$@" </dev/null 3<&-'
+
+
+def free_port() -> int:
+    with socket.create_server((HOST, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0
+
+
+class Server:
+    """Started by `with`. In between it can be stopped and started again, on the same port."""
+
+    def __init__(
+        self, name: str, command: Sequence[str | Path], port: int, folder: Path, env: Mapping[str, str] | None = None
+    ) -> None:
+        self.name, self.command, self.port, self.folder, self.env = name, command, port, folder, env or {}
+        self.log = folder / f"{name}-{port}.log"
+
+    @property
+    def address(self) -> str:
+        return f"{HOST}:{self.port}"
+
+    def start(self) -> None:
+        if listening(self.port):
+            raise UserError(f"cannot start {self.name}: something else already listens on {self.address}")
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(
+                ["/bin/sh", "-c", TETHER, "sh", *self.command],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                cwd=self.folder,
+                env={**os.environ, **self.env},
+                start_new_session=True,  # Ctrl-C reaches the parent alone, which stops its children in order
+            )
+        deadline = time.monotonic() + START_SECONDS
+        while not listening(self.port):
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.stop()
+                raise UserError(f"{self.name} did not start: {self.log.read_text(errors='replace')[-1500:]}")
+            time.sleep(0.05)
+
+    def stop(self, how: signal.Signals = signal.SIGKILL, patience_seconds: float = 30) -> None:
+        self.process.send_signal(how)
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(patience_seconds)
+        self.process.communicate()  # closes the tether, which ends whatever is left
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.process.stdin and not self.process.stdin.closed:
+            self.stop()

@@ -1,0 +1,233 @@
+"""Settings: a TOML file, overridden by `OFFBEAT_SECTION__NAME` variables."""
+
+import difflib
+import os
+import re
+import tomllib
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+import msgspec
+from msgspec import Meta, Struct, field, inspect
+
+from stream.errors import UserError
+from stream.formats.mappings import LedgerMapping, SensorMapping
+
+if TYPE_CHECKING:
+    from detectors.sensor import Tuning
+
+DEFAULT_FILE = Path("offbeat.toml")
+PREFIX = "OFFBEAT_"
+
+KafkaName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}\Z")]
+Positive = Annotated[float, Meta(gt=0)]
+
+
+class Section(Struct, frozen=True, kw_only=True):
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} settings>"  # some hold passwords, and a repr ends up in logs
+
+
+class Kafka(Section):
+    servers: str = "localhost:9092"
+    shards: Annotated[int, Meta(ge=1, le=1024)] = 12
+    reorder_seconds: Annotated[float, Meta(ge=0, le=3600)] = 3.0
+    embedded: bool = False  # set by the demo, whose broker speaks an older protocol
+    tls: bool = False
+    ca_file: str | None = None
+    cert_file: str | None = None
+    key_file: str | None = None
+    sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    username: str | None = None
+    password: str | None = None
+
+    def __post_init__(self) -> None:
+        if len({self.sasl is None, self.username is None, self.password is None}) > 1:
+            raise ValueError("set sasl, username and password together")
+        if (self.ca_file or self.cert_file) and not self.tls:
+            raise ValueError("certificates are only used with tls = true")
+
+
+class Redis(Section):
+    url: Annotated[str, Meta(pattern=r"^(rediss?|unix)://")] = "redis://localhost:6379/0"
+    password: str | None = None
+
+
+class Http(Section):
+    bind: Annotated[str, Meta(pattern=r"^.+:\d{1,5}\Z")] = "127.0.0.1:6066"
+
+
+class Topics(Section):
+    sensors: KafkaName = "sensors"
+    transactions: KafkaName = "transactions"
+    alerts: KafkaName = "alerts"
+    dead_letters: KafkaName = "dead-letters"
+
+
+class Inputs(Section):
+    sensors: list[SensorMapping] = []
+    ledgers: list[LedgerMapping] = []
+
+
+class Limit(Section):
+    low: float = float("-inf")
+    high: float = float("inf")
+
+    def __post_init__(self) -> None:
+        if not self.low <= self.high:
+            raise ValueError(f"low ({self.low}) is above high ({self.high})")
+
+
+class SensorRule(Section):
+    """What is left unset falls back on an earlier rule, and in the end on the detector's default."""
+
+    learn: Annotated[int, Meta(ge=50, le=1_000_000)] | None = None
+    sensitivity: Positive | None = None
+    direction: Literal["both", "up", "down"] | None = None
+    min_deviation: Annotated[float, Meta(ge=0)] | None = None
+    limits: dict[str, Limit] | None = None
+    threshold: Positive | None = None
+
+
+class Sensors(SensorRule):
+    match: dict[str, SensorRule] = {}
+
+
+class Ledger(Section):
+    relations: list[str] = []
+    learn: Annotated[int, Meta(ge=0)] = 0
+    timezone: str = "UTC"
+    fiscal_start: Annotated[int, Meta(ge=1, le=12)] = 1
+    grace_days: Annotated[int, Meta(ge=0, le=27)] = 3
+
+    def __post_init__(self) -> None:
+        try:
+            ZoneInfo(self.timezone)
+        except (KeyError, OSError):
+            raise ValueError(f'timezone is "{self.timezone}"; use a name such as "Europe/Berlin"') from None
+        if self.relations:
+            from detectors.ledger.relations import parse
+
+            for relation in self.relations:
+                parse(relation)
+
+
+class Capacity(Section):
+    sensors: Annotated[int, Meta(ge=1)] = 200_000
+    books: Annotated[int, Meta(ge=1)] = 20_000
+
+
+class Alertmanager(Section):
+    url: Annotated[str, Meta(pattern=r"^https?://")] | None = None
+
+
+class Log(Section):
+    level: Literal["debug", "info", "warning", "error"] = "info"
+    format: Literal["text", "json"] = "text"
+
+
+UNNAMED_LEDGER = Ledger()
+
+
+class Settings(Section):
+    name: KafkaName = "offbeat"
+    kafka: Kafka = field(default_factory=Kafka)
+    redis: Redis = field(default_factory=Redis)
+    http: Http = field(default_factory=Http)
+    topics: Topics = field(default_factory=Topics)
+    inputs: Inputs = field(default_factory=Inputs)
+    sensors: Sensors = field(default_factory=Sensors)
+    ledgers: dict[str, Ledger] = {}
+    capacity: Capacity = field(default_factory=Capacity)
+    alertmanager: Alertmanager = field(default_factory=Alertmanager)
+    log: Log = field(default_factory=Log)
+
+    def __post_init__(self) -> None:
+        topics = [*self.sensor_inputs, *self.ledger_inputs, self.topics.alerts, self.topics.dead_letters]
+        topics += [self.readings_topic, self.entries_topic]
+        if twice := {topic for topic in topics if topics.count(topic) > 1}:
+            raise ValueError(f'the topic "{min(twice)}" has two uses; give each its own')
+
+    @property
+    def readings_topic(self) -> str:
+        return f"{self.name}-readings"
+
+    @property
+    def entries_topic(self) -> str:
+        return f"{self.name}-entries"
+
+    @property
+    def sensor_inputs(self) -> dict[str, SensorMapping | None]:
+        return {self.topics.sensors: None} | {mapping.topic: mapping for mapping in self.inputs.sensors}
+
+    @property
+    def ledger_inputs(self) -> dict[str, LedgerMapping | None]:
+        return {self.topics.transactions: None} | {mapping.topic: mapping for mapping in self.inputs.ledgers}
+
+    def ledger(self, name: str) -> Ledger:
+        return self.ledgers.get(name, UNNAMED_LEDGER)
+
+    def zone(self, ledger: str) -> ZoneInfo:
+        return ZoneInfo(self.ledger(ledger).timezone)
+
+    def tuning(self, sensor: str) -> "Tuning":
+        """`[sensors]`, then each `[sensors.match.PATTERN]` that fits, in the file's order."""
+        from detectors.sensor import Tuning
+
+        rules = [self.sensors, *(rule for pattern, rule in self.sensors.match.items() if fnmatchcase(sensor, pattern))]
+        names = SensorRule.__struct_fields__
+        chosen = {name: value for rule in rules for name in names if (value := getattr(rule, name)) is not None}
+        chosen["limits"] = {
+            channel: (limit.low, limit.high) for rule in rules for channel, limit in (rule.limits or {}).items()
+        }
+        return Tuning(**chosen)
+
+
+def load(path: Path | None = None) -> Settings:
+    """Read `path`, or offbeat.toml if there is one, and then the environment."""
+    path = path or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)
+    try:
+        tree = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
+        _override(tree)
+        _check_names(tree, inspect.type_info(Settings), "")
+        return msgspec.convert(tree, Settings, strict=False)
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from None
+    except (ValueError, msgspec.ValidationError) as error:
+        cause = re.sub(r"(.*) - at `\$\.(.*)`", r"\2: \1", str(error), flags=re.DOTALL)
+        raise UserError(f"{path or 'settings'}: {cause}") from None
+
+
+def _override(tree: dict[str, Any]) -> None:
+    for variable, value in os.environ.items():
+        # Kubernetes sets variables such as OFFBEAT_PORT for a service of that name: those are not ours.
+        if variable.startswith(PREFIX) and ("__" in variable or variable == f"{PREFIX}NAME"):
+            *sections, name = variable.removeprefix(PREFIX).lower().split("__")
+            table = tree
+            for section in sections:
+                if not isinstance(table := table.setdefault(section, {}), dict):
+                    raise ValueError(f"{variable}: {section} is a value, not a section")
+            table[name] = value
+
+
+def _check_names(value: Any, kind: inspect.Type, place: str) -> None:
+    """Refuse a name that no setting has, and offer the nearest one."""
+    match kind, value:
+        case inspect.UnionType(), _:
+            for option in kind.types:
+                _check_names(value, option, place)
+        case inspect.ListType(), list():
+            for item in value:
+                _check_names(item, kind.item_type, place)
+        case inspect.DictType(), dict():
+            for name, item in value.items():
+                _check_names(item, kind.value_type, f"{place}{name}.")
+        case inspect.StructType(), dict():
+            known = {setting.encode_name: setting.type for setting in kind.fields}
+            for name, item in value.items():
+                if name not in known:
+                    [nearest] = difflib.get_close_matches(name, known, n=1, cutoff=0)
+                    raise ValueError(f"there is no setting {place}{name}; did you mean {place}{nearest}?")
+                _check_names(item, known[name], f"{place}{name}.")
