@@ -6,10 +6,10 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from decimal import Context, Decimal
 from typing import Any
 
+from detectors.ledger.months import month_name
 from stream import limits
 from stream.formats import pieces
 from stream.formats.pieces import Refused, shown
-from stream.formats.records import month_text
 
 _EXACT = Context(prec=limits.AMOUNT_DIGITS + limits.AMOUNT_PLACES + 10, traps=[])
 _FINEST = Decimal(0).scaleb(-limits.AMOUNT_PLACES)
@@ -59,9 +59,9 @@ class Calendar:
             raise Refused("time", f"The date is {found}. Send it like 2026-03-14, or a month like 2026-03.") from None
         month = day.year * 12 + day.month - 1
         if month > self.latest:
-            raise Refused("future", f"The month {month_text(month)} has not begun; replay the record once it has.")
+            raise Refused("future", f"The month {month_name(month)} has not begun; replay the record once it has.")
         if day.year < limits.FIRST_YEAR:
-            raise Refused("time", f"The month {month_text(month)} is before {limits.FIRST_YEAR}; check the producer.")
+            raise Refused("time", f"The month {month_name(month)} is before {limits.FIRST_YEAR}; check the producer.")
         return month
 
     def _day(self, value: Any, ledger: str) -> date:

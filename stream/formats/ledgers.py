@@ -9,17 +9,16 @@ from typing import Any
 import msgspec
 
 from stream import limits
-from stream.formats import changes, entries, pieces
+from stream.formats import changes, entries, native, pieces
 from stream.formats.entries import Calendar
 from stream.formats.mappings import LedgerMapping
-from stream.formats.native import PlainEntry
 from stream.formats.pieces import Refused, shown
 from stream.formats.records import Close, Entry, Figures, LedgerRecord, Record, Refusal, Void
 
 Outcome = LedgerRecord | tuple[Refused, bytes]
 
 
-_plain = msgspec.json.Decoder(PlainEntry | list[PlainEntry]).decode
+_plain = msgspec.json.Decoder(native.Entry | list[native.Entry]).decode
 
 
 def decode_ledger_records(
@@ -30,7 +29,7 @@ def decode_ledger_records(
     mapping = mapping if mapping and mapping.ledger else None
     month = cache(lambda day, ledger: calendar.month(day, entries.ledger_name(ledger)))
 
-    def entry(row: PlainEntry) -> Entry:
+    def entry(row: native.Entry) -> Entry:
         when = month(row.month if row.date is None else row.date, row.ledger)
         return Entry(row.ledger, row.book, row.id, when, row.item, entries.amount(row.amount))
 
@@ -39,7 +38,7 @@ def decode_ledger_records(
     refusals = []
     for index, plain in enumerate([None] * len(records) if mapping else pieces.sift(_plain, records)[0]):
         try:
-            if type(plain) is PlainEntry:
+            if type(plain) is native.Entry:
                 decoded.append(entry(plain))
                 origin.append(index)
                 continue

@@ -12,6 +12,7 @@ from stream.formats.native import Reading, Values
 from stream.formats.pieces import Refused
 
 _ESCAPES = str.maketrans({",": r"\,", "=": r"\="})
+_QUOTE, _BACKSLASH = b'"\\'
 _values = msgspec.json.Decoder(Values).decode
 
 
@@ -30,8 +31,7 @@ def plain(record: bytes) -> list[Reading]:
     >>> plain(b"pump,site=a flow=31.2,starts=7i 1700000000000000000")
     [Reading(sensor='pump,site=a', values={'flow': 31.2, 'starts': 7.0}, ts=1700000000000000000)]
     """
-    lines = record.rstrip(b"\n").split(b"\n")
-    if b"\\" in record or b'"' in record or len(lines) > limits.ELEMENTS:
+    if _QUOTE in record or _BACKSLASH in record or len(lines := record.rstrip(b"\n").split(b"\n")) > limits.ELEMENTS:
         raise ValueError
     readings = []
     for line in lines:

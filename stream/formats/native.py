@@ -12,6 +12,7 @@ from stream import limits
 _EPOCH = Meta(ge=-9 * 10**18, le=9 * 10**18)
 
 Name = Annotated[str, Meta(min_length=1, max_length=limits.NAME_LENGTH)]
+Month = Annotated[str, Meta(pattern=r"^\d{4}-\d\d$")]
 Stamp = Annotated[int, _EPOCH] | Annotated[float, _EPOCH] | Annotated[datetime, Meta(tz=True)] | None
 Value = Annotated[float, Meta(ge=-limits.VALUE, le=limits.VALUE)] | None
 Values = Annotated[dict[str, Value], Meta(min_length=1, max_length=limits.CHANNELS)]
@@ -25,7 +26,21 @@ class Reading(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     ts: Stamp = None
 
 
-class PlainEntry(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+class Columns(msgspec.Struct, forbid_unknown_fields=True):
+    """Many readings of one sensor: each channel lists a value for each time in `ts`."""
+
+    sensor: Name
+    ts: Annotated[list[Stamp], Meta(max_length=limits.ELEMENTS)]
+    values: Annotated[dict[str, list[Value]], Meta(min_length=1, max_length=limits.CHANNELS)]
+
+    def rows(self) -> list[Reading]:
+        """ValueError if the lists differ in length."""
+        channels, table = [*self.values], zip(*self.values.values(), strict=True)
+        rows = zip(self.ts, table, strict=True)
+        return [Reading(self.sensor, dict(zip(channels, row, strict=False)), time) for time, row in rows]
+
+
+class Entry(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     """An amount that adds to its item in the month of its `date`. The same `id` again replaces it."""
 
     ledger: Name
@@ -35,3 +50,31 @@ class PlainEntry(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     date: str | None = None
     month: str | None = None
     id: Name | None = None
+
+
+class Void(msgspec.Struct, forbid_unknown_fields=True):
+    """Withdraws the entry with this `id`. Without a `book`, from whichever book holds it."""
+
+    ledger: Name
+    id: Name
+    void: bool
+    book: Name | None = None
+
+
+class Figures(msgspec.Struct, forbid_unknown_fields=True):
+    """States items outright, as a report does. Stating one again restates it."""
+
+    ledger: Name
+    book: Name
+    month: Month
+    figures: Annotated[dict[str, Decimal], Meta(max_length=limits.ITEMS)]
+    close: bool = False
+
+
+class Close(msgspec.Struct, forbid_unknown_fields=True):
+    """Says that the month is complete."""
+
+    ledger: Name
+    book: Name
+    month: Month
+    close: bool

@@ -57,24 +57,28 @@ def split(value: bytes | None) -> list[bytes]:
     >>> split(b'[{"a": NaN}, 2]'), split(b'{"a": 1}\n{"a": 2}\n')
     ([b'{"a": "NaN"}', b'2'], [b'{"a": 1}', b'{"a": 2}'])
     """
-    value = _unframed(value or b"")
+    return counted(cut(_unframed(value or b"")))
+
+
+def cut(value: bytes) -> list[bytes]:
+    """As `split`, with no limit on size."""
     opening = value.lstrip()[:1]
     if not opening:
         raise Refused("syntax", "The record is empty.")
     if opening not in b"[{":
-        return counted(_lines(value))
+        return _lines(value)
     if b"NaN" in value or b"Infinity" in value:  # not JSON, but Python and others write them
         value = _BARE_WORDS.sub(lambda match: match[1] or b'"%s"' % match[2], value)
     try:
         if opening == b"[":
-            return counted([bytes(element) for element in _elements(value)])
+            return [bytes(element) for element in _elements(value)]
         if b"\n" in value:
             _checked(value)
         return [value]
     except UNREADABLE as error:
         lines = _lines(value)
         if opening == b"{" and sum(line[:1] + line[-1:] == b"{}" for line in lines) * 2 >= len(lines):
-            return counted(lines)
+            return lines
         raise _not_json(error) from None
 
 

@@ -18,7 +18,7 @@ from detectors.readings import SECOND, Readings
 from stream import limits
 from stream.formats import lines, pieces, shapes
 from stream.formats.mappings import SensorMapping
-from stream.formats.native import Reading, Stamp
+from stream.formats.native import Columns, Reading, Stamp
 from stream.formats.pieces import Refused
 from stream.formats.records import Record, Refusal
 
@@ -38,10 +38,11 @@ def decode_readings(
         decoded, others = [None] * len(records), list(range(len(records)))
     else:
         decoded, others = pieces.sift(_native, records)
-        texts, failed = pieces.sift(lines.plain, [records[index] for index in others])
-        for index, text in zip(others, texts, strict=True):
-            decoded[index] = text
-        others = [others[place] for place in failed]
+        for decode in (lines.plain, _columns) if others else ():
+            results, failed = pieces.sift(decode, [records[index] for index in others])
+            for index, result in zip(others, results, strict=True):
+                decoded[index] = result
+            others = [others[place] for place in failed]
     refusals = []
     for index in others:
         decoded[index] = []
@@ -77,6 +78,10 @@ def decode_readings(
         refusals.append(Refusal(index, data or msgspec.json.encode(rows[row]), fault.reason, fault.detail))
     kept = np.delete(np.arange(len(rows)), [*faults])
     return readings.take(kept), origin[kept], sorted(refusals, key=lambda refusal: refusal.index)
+
+
+def _columns(value: bytes) -> list[Reading]:
+    return msgspec.json.decode(value, type=Columns).rows()
 
 
 def _codes(column: Iterable[T], size: int) -> tuple[list[T], NDArray[np.int32]]:

@@ -5,6 +5,8 @@ from typing import Literal, Protocol
 
 import msgspec
 
+from detectors.ledger.months import month_name
+
 Reason = Literal["syntax", "shape", "name", "time", "future", "value", "limit", "scale", "confluent_framed"]
 
 
@@ -67,10 +69,6 @@ class Close(msgspec.Struct, frozen=True, tag=True, array_like=True, gc=False):
 LedgerRecord = Entry | Void | Figures | Close
 
 
-def month_text(month: int) -> str:
-    return f"{month // 12:04}-{month % 12 + 1:02}"
-
-
 def to_json(record: LedgerRecord) -> bytes:
     """The record as a producer would write it.
 
@@ -81,7 +79,7 @@ def to_json(record: LedgerRecord) -> bytes:
     if isinstance(record, Void):
         fields["void"] = True
     else:
-        fields["month"] = month_text(record.month)
+        fields["month"] = month_name(record.month)
     if isinstance(record, Close):
         fields["close"] = True
     return msgspec.json.encode(fields)

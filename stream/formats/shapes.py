@@ -110,10 +110,7 @@ def _columns(sensor: str, times: list[Any], columns: Any, mapping: SensorMapping
         {"sensor": sensor, "ts": time, "values": dict(zip(columns, row, strict=True))}
         for time, row in zip(pieces.counted(times), zip(*columns.values(), strict=True), strict=True)
     ]
-    try:
-        return [(reading, None) for reading in msgspec.convert(rows, list[Reading])]
-    except msgspec.ValidationError:
-        return [*_each(rows, mapping)]
+    return [*_each(rows, mapping)]
 
 
 def _line(piece: bytes) -> list[Outcome]:

@@ -1,0 +1,76 @@
+"""`offbeat audit`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from stream.cli.hints import LEDGERS, File, hinted
+from stream.cli.options import Config, Json
+from stream.cli.output import say, show
+from stream.errors import UserError
+from stream.files.hints import Hints
+
+
+@hinted(LEDGERS)
+def audit(
+    file: File,
+    *,
+    relations: Annotated[Path | None, Option(help="Relations, one a line.", show_default="the ledger's")] = None,
+    learn: Annotated[int | None, Option(min=0, help="Months to learn from.", show_default="the ledger's, 0")] = None,
+    labels: Annotated[Path | None, Option(help="Write a verdict on each month and item to this CSV file.")] = None,
+    known: Annotated[Path | None, Option(help="Labels to learn from: columns month, item and wrong.")] = None,
+    ledger: Annotated[str | None, Option(help="The ledger whose settings apply.", show_default="the only one")] = None,
+    book: Annotated[str | None, Option(help="The book's name.", show_default="the file's")] = None,
+    as_json: Json = False,
+    config: Config = None,
+    hints: Hints,
+) -> None:
+    """Backtest a ledger's months, with no server."""
+    from detectors.ledger import Auditor, Verdict
+    from stream.alerts import Alert, ledger_alert
+    from stream.files import knowledge
+    from stream.files.ledgers import LedgerFile
+    from stream.files.output import check_apart, created, write_labels
+    from stream.files.tables import stem
+    from stream.settings import load
+
+    settings = load(config)
+    for read in filter(None, (file, relations, known)):
+        check_apart(read, labels)
+    ledger = ledger or (next(iter(settings.ledgers)) if len(settings.ledgers) == 1 and not relations else "ledger")
+    written = knowledge.read_relations(relations) if relations else None
+    items = knowledge.items_of(written or settings.ledger(ledger).relations)
+    source = LedgerFile(file, ledger, book or stem(file), hints, items, settings.zone)
+    say(source.summary)
+    books = source.books()
+    knowledge.check_items(source.name, items, books)
+    taught = knowledge.read_labels(known, books) if known else {}
+
+    judged: list[tuple[str, Verdict]] = []
+    alerts: dict[tuple[str, int], Alert] = {}
+    for subject, months in books.items():
+        rules = settings.ledger(subject.partition("/")[0])
+        try:
+            auditor = Auditor(written or rules.relations, rules.learn if learn is None else learn, rules.fiscal_start)
+            for month, (figures, sums) in months.items():
+                verdicts = auditor.review(month, figures, sums)
+                judged += [(subject, verdict) for verdict in verdicts]
+                if (subject, month) in taught:
+                    verdicts += auditor.teach(month, taught[subject, month])
+                for verdict in verdicts:
+                    if alert := ledger_alert(subject, verdict, alerts.get((subject, verdict.month))):
+                        alerts[subject, verdict.month] = alert
+                        show(alert, as_json)
+        except ValueError as error:
+            raise UserError(f"{source.name}: {error}") from None
+        if auditor.relations and not (written or rules.relations):
+            say(f"relations found in {subject}, ready for offbeat.toml:")
+            for line in knowledge.as_settings(subject.partition("/")[0], auditor.relations):
+                say(line)
+    if labels:
+        with created(labels) as output:
+            write_labels(judged, output)
+    if not judged:
+        say("every month was learned from and none judged; pass a smaller --learn", "yellow")
+    say(f"{len(alerts):,} alert{'s' * (len(alerts) != 1)} in {len(judged):,} months")

@@ -1,0 +1,70 @@
+"""`offbeat detect`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from stream.cli.hints import READINGS, File, hinted
+from stream.cli.options import Config, Json
+from stream.cli.output import say, show
+from stream.errors import UserError
+from stream.files.hints import Hints
+
+
+@hinted(READINGS)
+def detect(
+    file: File,
+    *,
+    learn: Annotated[int | None, Option(min=1, help="Rows to learn from.", show_default="sensors.learn, 500")] = None,
+    scores: Annotated[Path | None, Option(help="Write each row's score and alert to this CSV file.")] = None,
+    sensor: Annotated[str | None, Option(help="The sensor's name.", show_default="the file's")] = None,
+    model: Annotated[Path | None, Option(help="A model from `offbeat train`.", show_default="the shared one")] = None,
+    as_json: Json = False,
+    config: Config = None,
+    hints: Hints,
+) -> None:
+    """Backtest a file of readings, with no server."""
+    from dataclasses import replace
+
+    from detectors.sensor import Fleet, Model, Tuning
+    from stream.alerts import sensor_alert
+    from stream.files.output import check_apart, created
+    from stream.files.readings import ReadingsFile
+    from stream.files.scores import Scores
+    from stream.settings import load
+
+    def tuning(name: str) -> Tuning:
+        return replace(settings.tuning(name), learn=learn) if learn else settings.tuning(name)
+
+    settings = load(config)
+    check_apart(file, scores)
+    try:
+        trained = Model.from_bytes(model.read_bytes()) if model else None
+    except (OSError, ValueError) as error:
+        raise UserError(f"{model}: {getattr(error, 'strerror', error)}") from None
+    source = ReadingsFile(file, hints, sensor)
+    say(source.summary)
+
+    fleet = Fleet(tuning, (lambda _: trained) if trained else None)
+    if trained:
+        for name in source.sensors:
+            fleet.use(name, trained.version)
+    kept, incidents = Scores(source), 0
+    for batch in source.batches():
+        verdicts = fleet.step(batch.readings)
+        for change in verdicts.changes:
+            show(sensor_alert(change), as_json)
+            incidents += change.revision == 1
+        if scores:
+            kept.add(batch, verdicts)
+    if scores:
+        with created(scores) as output:
+            kept.write(output)
+
+    if source.nudged:
+        say(f"{source.nudged:,} rows were no later than the row before, and were judged in row order")
+    if learning := int((fleet.status(source.sensors).needed > 0).sum()):
+        who = "the sensor was" if len(source.sensors) == 1 else f"{learning:,} sensors were"
+        say(f"{who} still learning when the file ended; pass a smaller --learn", "yellow")
+    say(f"{incidents:,} alert{'s' * (incidents != 1)}")

@@ -1,0 +1,61 @@
+"""The options of every command that reads a file."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from stream.files.hints import Hints
+
+File = Annotated[
+    Path, Argument(help="CSV, TSV, JSON Lines, Parquet or xlsx; text may be gzipped; - is standard input.")
+]
+
+
+def _one(help: str, metavar: str = "COLUMN") -> Any:
+    return Annotated[str | None, Option(help=help, metavar=metavar)]
+
+
+def _many(help: str, metavar: str = "COLUMN") -> Any:
+    return Annotated[list[str] | None, Option(help=f"{help} Repeatable.", metavar=metavar)]
+
+
+ANY_FILE = {
+    "time": _many("The column of times or dates."),
+    "column": _many("A channel or item to keep; the default is every column of numbers."),
+    "by": _many("The column that names each row's sensor or book."),
+    "missing": _many("What the file writes for a missing value, such as -200.", "TEXT"),
+    "dates": Annotated[Literal["day-first", "month-first"] | None, Option(help="How to read 01/02/2026.")],
+    "decimal": Annotated[Literal["point", "comma"] | None, Option(help="The decimal mark, where 1,234 is unclear.")],
+    "sheet": _one("The workbook's sheet; the default is the largest.", "NAME"),
+}
+READINGS = ANY_FILE | {
+    "timezone": _one("The zone of readings' times that carry no offset; the default is UTC.", "ZONE")
+}
+LEDGERS = ANY_FILE | {
+    "item": _one("The column that names each transaction line's item."),
+    "amount": _many("The column of amounts, which makes the rows transaction lines."),
+    "id": _one("The column of entry ids; the same id again replaces the entry."),
+}
+
+
+def hinted(options: dict[str, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these options, gathered into its `hints` argument."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def run(**given: Any) -> None:
+            chosen = {name: value for name in options if (value := given.pop(name)) is not None}
+            command(**given, hints=Hints(**chosen))
+
+        own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "hints"]
+        kind = inspect.Parameter.KEYWORD_ONLY
+        added = [inspect.Parameter(name, kind, default=None, annotation=option) for name, option in options.items()]
+        run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *added]}
+        return run
+
+    return decorate

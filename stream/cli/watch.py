@@ -1,0 +1,50 @@
+"""`offbeat watch`"""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, get_args
+
+from typer import Option
+
+from stream.cli.options import Config, Json
+from stream.cli.output import say, show
+from stream.errors import UserError
+
+UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
+
+
+def watch(
+    kind: Annotated[list[str] | None, Option(help="Only sensor, ledger or silence alerts. Repeatable.")] = None,
+    subject: Annotated[list[str] | None, Option(help="Only this subject, or a pattern: 'pump-*'. Repeatable.")] = None,
+    since: Annotated[str, Option(help="now, start, a while ago (90m, 2d) or a time (2027-01-02T05:15Z).")] = "now",
+    timeout: Annotated[float | None, Option(min=0, help="Stop after this many seconds without an alert.")] = None,
+    as_json: Json = False,
+    config: Config = None,
+) -> None:
+    """Follow the alerts."""
+    start = moment(since)
+    from stream.alerts import Kind
+    from stream.client import Client
+    from stream.settings import load
+
+    kinds: Any = kind or []
+    if strangers := sorted({*kinds} - {*get_args(Kind)}):
+        raise UserError(f'--kind is "{strangers[0]}"; use {", ".join(get_args(Kind))}')
+    client = Client(load(config))
+    alerts = client.alerts(start, kinds, subject or (), timeout=timeout)
+    say(f"watching the topic {client.settings.topics.alerts}; Ctrl-C stops")
+    for alert in alerts:
+        show(alert, as_json)
+
+
+def moment(since: str) -> datetime | None:
+    """A time without an offset is in UTC, as the alerts' own times are."""
+    if since in ("now", "start"):
+        return None if since == "now" else datetime.fromtimestamp(0, UTC)
+    try:
+        if ago := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhd])", since):
+            return datetime.now(UTC) - timedelta(**{UNITS[ago[2]]: float(ago[1])})
+        time = datetime.fromisoformat(since)
+    except (ValueError, OverflowError):
+        raise UserError(f'--since is "{since}"; use now, start, 90m, 2d or a time such as 2027-01-02T05:15Z') from None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)

@@ -1,0 +1,177 @@
+"""A Python client: send readings and ledger records, and iterate over alerts. It imports neither torch nor numpy."""
+
+import logging
+import time
+from collections import OrderedDict, deque
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing, contextmanager
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any, Self, SupportsFloat
+
+import msgspec
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.errors import KafkaError
+
+from stream import alerts, kafka
+from stream.alerts import Alert, Kind
+from stream.errors import UserError
+from stream.settings import Settings, load
+
+Amount = Decimal | int | float | str
+
+UNACKNOWLEDGED = 2**24  # bytes on their way before sending waits: memory against throughput
+REMEMBERED = 100_000  # incidents whose repeats can still be recognised
+POLL_MS = 500
+LOOK_SECONDS = 2.0  # between looks for partitions that did not exist before
+
+
+class Client:
+    """Without `settings`, it reads offbeat.toml and the environment, as the commands do.
+
+    Sending is asynchronous. `flush`, or leaving a `with` block, waits until Kafka has everything, and raises if not.
+    """
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings or load()
+        self._pending: deque[tuple[Any, int]] = deque()
+        self._pending_bytes = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def reading(self, sensor: str, values: Mapping[str, SupportsFloat | None], ts: datetime | None = None) -> None:
+        """`ts` is now by default; without a zone it is this machine's local time."""
+        numbers = {channel: None if value is None else float(value) for channel, value in values.items()}
+        record = {"sensor": sensor, "ts": (ts or datetime.now(UTC)).astimezone(UTC), "values": numbers}
+        self.produce(self.settings.topics.sensors, msgspec.json.encode(record), sensor)
+
+    def entry(self, ledger: str, book: str, date: date | str, item: str, amount: Amount, id: str | None = None) -> None:
+        """Add to an item. The same `id` again replaces the entry."""
+        self._post(ledger, book, date=date, item=item, amount=str(amount), **({} if id is None else {"id": id}))
+
+    def void(self, ledger: str, book: str, id: str) -> None:
+        self._post(ledger, book, id=id, void=True)
+
+    def figures(self, ledger: str, book: str, month: str, figures: Mapping[str, Amount]) -> None:
+        """State items outright, for a month such as "2026-03"."""
+        self._post(ledger, book, month=month, figures={item: str(amount) for item, amount in figures.items()})
+
+    def close_month(self, ledger: str, book: str, month: str) -> None:
+        self._post(ledger, book, month=month, close=True)
+
+    def _post(self, ledger: str, book: str, **fields: object) -> None:
+        record = msgspec.json.encode({"ledger": ledger, "book": book, **fields})
+        self.produce(self.settings.topics.transactions, record, f"{ledger}/{book}")
+
+    def produce(self, topic: str, value: bytes, key: str | None = None) -> None:
+        """Send a record as it is."""
+        with _explained(f'cannot send to the topic "{topic}"', "check that it exists; `offbeat run` creates it"):
+            self._pending.append((self._producer.send(topic, value, key and key.encode()), len(value)))
+        self._pending_bytes += len(value)
+        self._settle(UNACKNOWLEDGED)
+
+    def flush(self) -> None:
+        self._settle(-1)
+
+    def close(self) -> None:
+        try:
+            self.flush()
+        finally:
+            if producer := self.__dict__.pop("_producer", None):
+                producer.close(timeout=1)
+
+    @cached_property
+    def _producer(self) -> KafkaProducer:
+        return kafka.producer(self.settings, linger_ms=5, batch_size=2**17, max_block_ms=10_000)
+
+    def _settle(self, allowed: int) -> None:
+        while self._pending and (self._pending_bytes > allowed or self._pending[0][0].is_done):
+            sent, size = self._pending.popleft()
+            self._pending_bytes -= size
+            with _explained("Kafka did not take every record", "those before it were sent"):
+                sent.get()
+
+    def alerts(
+        self,
+        since: datetime | None = None,
+        kinds: Collection[Kind] = (),
+        subjects: Collection[str] = (),
+        group: str | None = None,
+        timeout: float | None = None,
+    ) -> Iterator[Alert]:
+        """Alerts published after this call, or after `since`, without repeats and stale revisions.
+
+        `subjects` may hold patterns such as "pump-*". A `group` resumes after the last alert that it was done with,
+        and at first from the oldest. It ends after `timeout` seconds without an alert, or never.
+        """
+        if group and since:
+            raise ValueError("a group keeps its own place; pass either `group` or `since`")
+        consumer = kafka.consumer(self.settings, group_id=group, auto_offset_reset="earliest")
+        topic = self.settings.topics.alerts
+        with _explained(f'cannot read the topic "{topic}"', "check the kafka settings"):
+            if group:
+                consumer.subscribe([topic])
+            elif partitions := _assign(consumer, topic):
+                places = consumer.end_offsets(partitions)
+                if since:
+                    found = consumer.offsets_for_times(dict.fromkeys(partitions, max(int(since.timestamp() * 1000), 0)))
+                    places |= {partition: first.offset for partition, first in found.items() if first}
+                for partition, offset in places.items():
+                    consumer.seek(partition, offset)
+        return (
+            alert
+            for alert in _fresh(_follow(consumer, topic, bool(group), timeout))
+            if (not kinds or alert.kind in kinds)
+            and (not subjects or any(alert.subject == one or fnmatchcase(alert.subject, one) for one in subjects))
+        )
+
+
+def _assign(consumer: KafkaConsumer, topic: str) -> list[TopicPartition]:
+    partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic) or ()]
+    if partitions and {*partitions} != consumer.assignment():
+        consumer.assign(partitions)
+    return partitions
+
+
+def _follow(consumer: KafkaConsumer, topic: str, grouped: bool, timeout: float | None) -> Iterator[bytes]:
+    heard = looked = time.monotonic()
+    with closing(consumer), _explained(f'cannot read the topic "{topic}"', "check the kafka settings"):
+        while timeout is None or time.monotonic() - heard < timeout:
+            if not grouped and time.monotonic() - looked > LOOK_SECONDS:
+                _assign(consumer, topic)
+                looked = time.monotonic()
+            if fetched := consumer.poll(POLL_MS, max_records=1 if grouped else None):
+                yield from (record.value or b"" for records in fetched.values() for record in records)
+                heard = time.monotonic()
+                if grouped:  # only now: the caller has come back for the next, and so is done with this one
+                    consumer.commit()
+
+
+def _fresh(values: Iterator[bytes]) -> Iterator[Alert]:
+    revisions: OrderedDict[str, int] = OrderedDict()
+    for value in values:
+        try:
+            alert = alerts.decode(value)
+        except (ValueError, RecursionError):
+            logging.getLogger(__name__).warning("passed over a record on the alerts topic that is no alert")
+            continue
+        if alert.revision > revisions.get(alert.id, 0):
+            revisions[alert.id] = alert.revision
+            revisions.move_to_end(alert.id)
+            if len(revisions) > REMEMBERED:
+                revisions.popitem(last=False)
+            yield alert
+
+
+@contextmanager
+def _explained(problem: str, fix: str) -> Iterator[None]:
+    try:
+        yield
+    except KafkaError as error:
+        raise UserError(f"{problem} ({error}); {fix}") from None

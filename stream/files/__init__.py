@@ -1,0 +1,1 @@
+"""From a file, as people really save it, to readings and ledger records."""

@@ -1,0 +1,150 @@
+"""What each column of a table holds, and its cells as numbers or names."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import polars as pl
+
+from stream import limits
+from stream.errors import UserError
+from stream.files import numbers, words
+from stream.files.hints import Hints
+from stream.files.output import revived
+from stream.files.tables import LINE, Table
+from stream.formats.pieces import shown
+
+GLANCE = 1000  # cells, spread over the sample, from which a column's kind is judged
+_UNSURE = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"  # 1,234 and 1.234
+
+
+class Columns:
+    def __init__(self, table: Table, hints: Hints) -> None:
+        self.table, self.hints = table, hints
+        self.glance = {name: self._glance(name) for name in table.columns}
+        self._commas: dict[str, bool] = {}
+        self._spellings: dict[str, str] = {}
+
+    def _glance(self, name: str) -> pl.Series:
+        for cells in self.table.survey(name):
+            for some in (cells.gather_every(len(cells) // GLANCE + 1), cells):
+                if len(text := numbers.cleaned(some, self.hints.missing).drop_nulls()):
+                    return text
+        return pl.Series(dtype=pl.String)
+
+    def given(self, names: Iterable[str], option: str) -> list[str]:
+        return [*dict.fromkeys(self.table.find(name, option) for name in names)]
+
+    @cached_property
+    def filled(self) -> list[str]:
+        return [name for name, text in self.glance.items() if text.str.contains(r"\w").any()]
+
+    @cached_property
+    def numeric(self) -> list[str]:
+        return [name for name in self.filled if self._is_numeric(self.glance[name])]
+
+    @staticmethod
+    def _is_numeric(text: pl.Series) -> bool:
+        if text.cast(pl.Float64, strict=False).count() * 2 >= len(text):
+            return True
+        return any(
+            numbers.numerals(text, comma, numbers.unit(text)).count() * 2 >= len(text) for comma in (False, True)
+        )
+
+    def counts_rows(self, name: str) -> bool:
+        count = self.table.sample[name].cast(pl.Float64, strict=False).drop_nulls()
+        steps = count.diff().drop_nulls()
+        if name in words.ROW_NUMBER:
+            return bool((count == count.round()).all() and ((steps > 0).all() or (steps < 0).all()))
+        by_one = len(steps) > 2 and ((steps == 1).all() or (steps == -1).all())
+        return by_one and name == self.filled[0] and len(self.numeric) > 1 and count.min() in (0, 1)
+
+    def values(self, taken: Iterable[str]) -> list[str]:
+        """The columns of measurements or amounts."""
+        if self.hints.column:
+            return self.given(self.hints.column, "--column")
+        taken = {*taken}
+        found = [name for name in self.numeric if name not in taken and not self.counts_rows(name)]
+        found = [name for name in found if name not in words.LABEL] or found
+        if not found:
+            raise UserError(f"{self.table.name} has no column of numbers; it begins {self._first_row()}")
+        return found
+
+    def _first_row(self) -> str:
+        cells = self.table.sample.drop(LINE).row(0, named=True)
+        return ", ".join(f"{name}: {shown(cell)}" for name, cell in [*cells.items()][:5])
+
+    def floats(self, frame: pl.DataFrame, name: str) -> pl.Series:
+        cells = frame[name]
+        values = cells.cast(pl.Float64, strict=False)
+        if values.null_count() > cells.null_count() or self._comma(name):
+            odd = (cells.is_not_null() if self._comma(name) else values.is_null() & cells.is_not_null()).arg_true()
+            values = values.scatter(
+                odd, self.numerals(frame.select(LINE, pl.selectors.by_name(name))[odd], name).cast(pl.Float64)
+            )
+        if self._markers:
+            values = values.set(values.is_in(self._markers).fill_null(False), None)
+        if (huge := (values.abs() > limits.VALUE) & values.is_not_nan()).any():
+            raise self._bad(frame, name, huge, f"which is beyond ±{limits.VALUE:.0e}")
+        return values
+
+    def numerals(self, frame: pl.DataFrame, name: str) -> pl.Series:
+        """The exact digits of each cell."""
+        text = numbers.cleaned(frame[name], self.hints.missing)
+        found = numbers.numerals(text, self._comma(name), numbers.unit(self.glance[name]), name not in words.PERCENT)
+        if (bad := found.is_null() & text.is_not_null()).any():
+            raise self._bad(frame, name, bad, "which is not a number")
+        return found.set(found.cast(pl.Float64).is_in(self._markers).fill_null(False), None)
+
+    def _bad(self, frame: pl.DataFrame, name: str, bad: pl.Series, why: str) -> UserError:
+        row = bad.arg_true()[0]
+        cell = shown(str(frame[name][row]))
+        return self.table.error(frame, row, f'"{name}" is {cell}, {why}; if it means no value, pass --missing {cell}')
+
+    @cached_property
+    def _markers(self) -> list[float]:
+        """So that --missing -200 also means -200.0 and -200,0."""
+        text = pl.Series(self.hints.missing, dtype=pl.String).str.replace("−", "-").str.replace(",", ".")
+        return text.cast(pl.Float64, strict=False).drop_nulls().to_list()
+
+    def _comma(self, name: str) -> bool:
+        if name not in self._commas:
+            self._commas[name] = self.table.sample[name].dtype == pl.String and self._decide_comma(name)
+        return self._commas[name]
+
+    def _decide_comma(self, name: str) -> bool:
+        """By the option, the column's own cells, the other columns, or else the file's separator."""
+        if self.hints.decimal:
+            return self.hints.decimal == "comma"
+        text = self.glance[name]
+        if self.table.separator != ";" and not text.str.contains(",", literal=True).any():
+            return bool(text.str.contains(r"\.\d{3}\.").any() and numbers.uses_comma(text))
+        if (comma := numbers.uses_comma(text)) is not None:
+            return comma
+        if self._file_comma is not None:
+            return self._file_comma
+        unsure = text.filter(text.str.contains(_UNSURE))
+        if len(unsure) and self.table.separator != ",":
+            raise UserError(
+                f'{self.table.name}: "{name}" has {shown(unsure[0])}, which may be about one or about a thousand; '
+                "pass --decimal point or --decimal comma"
+            )
+        return self.table.separator == ";"
+
+    @cached_property
+    def _file_comma(self) -> bool | None:
+        others = [self.glance[name] for name in self.numeric if name not in words.TIME]
+        return numbers.uses_comma(pl.concat(others)) if others else None
+
+    def names(self, frame: pl.DataFrame, names: list[str]) -> pl.Series:
+        """These columns joined by dots. Names that differ only in case or spacing take the first one's spelling."""
+        for name in names:
+            if frame[name].has_nulls():
+                raise self.table.error(frame, frame[name].is_null().arg_true()[0], f'"{name}" is empty; fill it in')
+        joined = frame.select(pl.concat_str(pl.selectors.by_name(names).cast(pl.String), separator=".")).to_series()
+        if (long := joined.str.len_chars() > limits.NAME_LENGTH).any():
+            raise self.table.error(frame, long.arg_true()[0], f"a name is over {limits.NAME_LENGTH} characters long")
+        spelling = {
+            text: self._spellings.setdefault(f"{names} {words.folded(text)}", revived(text))
+            for text in joined.unique(maintain_order=True)
+        }
+        return joined.replace(spelling)

@@ -1,0 +1,85 @@
+"""Where a table begins, under whatever titles and notes stand above it."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from stream.files import words
+from stream.files.numbers import MISSING
+from stream.files.output import revived
+
+ROWS = 200  # looked at; the header must be in the first half
+
+_NUMBER = re.compile(r"\W{0,3}\d[\d\s.,']*(e[-+]?\d+)?\W{0,3}", re.IGNORECASE)
+_DATED = re.compile(r"\d+[-/.:年]\d|\d[- ][a-z]{3,9}[- ]\d|^[a-z]{3}[- ]\d\d", re.IGNORECASE)
+_MONTH = re.compile(
+    r"(19|20)\d\d([-/.年m] ?\d\d?|[01]\d)\b.*|\d\d?[-/.](\d\d?[-/.])?(19|20)\d\d|\D{3,9}[- ]\d\d(\d\d)?"
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    rows: int  # above the data
+    found: bool = True
+
+
+def find(rows: list[list[str]]) -> Header:
+    """
+    >>> find([["Pump 7"], [], ["time", "flow"], ["", "l/s"], ["2027-01-02", "31.2"]])
+    Header(names=['time', 'flow'], rows=4, found=True)
+    """
+    rows = [[" ".join(cell.split()) for cell in row] for row in rows]
+    filled = [sum(map(bool, row)) for row in rows]
+    data = [place for place, row in enumerate(rows) if _holds_data(row)]
+    counts = Counter(filled[place] for place in data or range(len(rows)))
+    usual = max(counts, key=lambda count: (counts[count], count), default=0)
+
+    def merit(place: int) -> tuple[bool, int, bool, int]:
+        timed = any(cell in words.TIME for cell in rows[place])
+        return timed, len({*rows[place]} - {""}), place > 0 and not filled[place - 1], -place
+
+    # Notes such as "Interval, 60" look like data, but there are never many.
+    wide = [place for place in data if filled[place] >= usual]
+    last = min(wide[8] if len(wide) > 8 else len(rows), ROWS // 2)
+    candidates = [
+        place
+        for place, row in enumerate(rows[:last])
+        if filled[place] and (filled[place] > usual / 2 or not row[0]) and _may_name(row)
+    ]
+    if not candidates:
+        start = wide[0] if wide else 0
+        return Header(_named([""] * max(map(len, rows), default=0)), start, found=False)
+    top = max(candidates, key=merit)
+    start = next((place for place in data if place > top), top + 1)
+    return Header(_named(rows[top] + [""] * (usual - len(rows[top]))), start)
+
+
+def _holds_data(row: list[str]) -> bool:
+    cells = [cell for cell in row if cell]
+    if cells and cells[0].startswith("#") and cells[0].lower() not in MISSING:
+        return False
+    if cells and all(cell.lower() in MISSING - {"-"} for cell in cells):
+        return True
+    return any(_NUMBER.fullmatch(cell[:60]) or _DATED.match(cell) for cell in cells)
+
+
+def _may_name(row: list[str]) -> bool:
+    cells = [cell for cell in row if cell]
+    if not _holds_data(row):
+        return not cells[0].startswith("# ") or len(cells) > 1
+    if len(cells) > 2 and (row[0] in words.TIME or cells == [*map(str, range(len(cells)))]):  # numbers as names
+        return True
+    months = {cell for cell in cells if _MONTH.fullmatch(cell.lower().rstrip("月日"))}
+    return len(months) >= 2 and not any(_NUMBER.fullmatch(cell) for cell in {*cells} - months) and row[0] not in months
+
+
+def _named(cells: list[str]) -> list[str]:
+    """A name for every column, and no name twice."""
+    names: dict[str, None] = {}
+    for place, cell in enumerate(cells, 1):
+        name = revived(cell.removeprefix("# ")) or f"column {place}"
+        while name in names:
+            name = f"{name} ({place})"
+        names[name] = None
+    return [*names]

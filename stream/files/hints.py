@@ -1,0 +1,23 @@
+"""What a user can say about a file, where the file does not say it itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Hints:
+    time: Sequence[str] = ()
+    column: Sequence[str] = ()
+    by: Sequence[str] = ()
+    missing: Sequence[str] = ()
+    dates: Literal["day-first", "month-first"] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    timezone: str | None = None
+    sheet: str | None = None
+    item: str | None = None
+    amount: Sequence[str] = ()
+    id: str | None = None
+
+
+NO_HINTS = Hints()

@@ -1,0 +1,54 @@
+"""Numbers as people write them."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+MISSING = {"na", "n/a", "n.a.", "nan", "null", "none", "nil", "-", "--", "—", "–", "?", ".", "\\n", "无"}
+MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}  # a spreadsheet's errors
+DASHES = ["-", "—", "–"]  # an accountant's zero
+
+_TRUTH = {"true": "1", "false": "0", "on": "1", "off": "0", "yes": "1", "no": "0"}
+_CURRENCY = r"\p{Sc}|元|\b(usd|eur|gbp|cny|rmb|chf)\b"
+
+
+def cleaned(cells: pl.Series, markers: Sequence[str] = ()) -> pl.Series:
+    """Lower-case text in plain characters, with null for each way of writing "missing"."""
+    text = cells.cast(pl.String).str.normalize("NFKC").str.to_lowercase().str.strip_chars()
+    return text.set(text.is_in([*MISSING, *(marker.strip().lower() for marker in markers)]).fill_null(True), None)
+
+
+def numerals(text: pl.Series, comma: bool, unit: str = "", percent: bool = True) -> pl.Series:
+    """Cleaned cells as float() and Decimal() read them, with null for whatever is no number.
+
+    >>> numerals(pl.Series(["(1.234,50)", "12,5 %", "€ 7-", "1.2.3"]), comma=True).to_list()
+    ['-1234.50', '12.5e-2', '-7', None]
+    """
+    point, group = (",", r"[. '’]") if comma else (r"\.", r"[, '’]")
+    whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}})"
+    text = text.replace(_TRUTH).str.strip_suffix(unit).str.replace_all(_CURRENCY, "").str.replace_all("−", "-")
+    text = text.str.strip_chars().str.replace(r"^\((.*)\)(%?)$|^([^-]*)-$", "-${1}${2}${3}").str.replace(r"^-\s+", "-")
+    valid = text.str.contains(
+        rf"^[-+]?({whole}({point}\d*)?|{point}\d+)(e[-+]?\d{{1,3}}| ?%)?\s*$".replace(r"\d", "[0-9]")
+    )
+    text = text.str.replace_all(group, "").str.replace(",", ".").str.replace("%", "e-2" if percent else "")
+    return text.set(~valid.fill_null(False), None)
+
+
+def uses_comma(text: pl.Series) -> bool | None:
+    """Whether most of the cells that can be read in only one way have a decimal comma. None if there are none."""
+    marked = text.filter(text.str.contains(r"\d[.,]\d"))
+    by_comma, by_point = (numerals(marked, comma, unit(marked)).is_not_null() for comma in (True, False))
+    commas, points = (by_comma & ~by_point).sum(), (by_point & ~by_comma).sum()
+    return commas > points if commas or points else None
+
+
+def unit(text: pl.Series) -> str:
+    """The unit that follows most of a column's numbers, if any.
+
+    >>> unit(pl.Series(["12 kg", "13.5kg", "14"]))
+    'kg'
+    """
+    units = text.str.extract(r"^[-+(]?[\d., ]*\d ?([\p{L}°][\p{L}°/]{0,7}[23]?)$").drop_nulls()
+    common = units.mode().min()
+    return str(common) if units.len() and (units == common).sum() * 2 > text.count() else ""

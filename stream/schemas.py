@@ -1,0 +1,33 @@
+"""JSON Schemas of the native records and of alerts, generated from the types that read and write them."""
+
+from typing import Any
+
+import msgspec
+
+from stream.alerts import Alert
+from stream.formats import native
+
+DIALECT = "https://json-schema.org/draft/2020-12/schema"
+
+FORMS: dict[str, tuple[type, ...]] = {
+    "sensors": (native.Reading, native.Columns),
+    "transactions": (native.Entry, native.Void, native.Figures, native.Close),
+    "alerts": (Alert,),
+}
+
+
+def schema(topic: str) -> dict[str, Any]:
+    """What one record of this topic may hold."""
+    forms, definitions = msgspec.json.schema_components(FORMS[topic])
+    one = {"anyOf": [*forms]}
+    shape = forms[0] if topic == "alerts" else {"anyOf": [*forms, {"type": "array", "items": one}]}
+    return {"$schema": DIALECT, "title": f"Offbeat {topic}", **shape, "$defs": _with_numbers(definitions)}
+
+
+def _with_numbers(node: Any) -> Any:
+    """msgspec describes a decimal as it writes one, a string, though it reads numbers too."""
+    if not isinstance(node, dict):
+        return node
+    if node.get("format") == "decimal":
+        return {"type": ["string", "number"], "pattern": r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"}
+    return {key: _with_numbers(value) for key, value in node.items()}
