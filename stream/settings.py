@@ -49,6 +49,11 @@ class Kafka(Section):
         if (self.ca_file or self.cert_file) and not self.tls:
             raise ValueError("certificates are only used with tls = true")
 
+    @property
+    def allowance(self) -> int:
+        """`reorder_seconds` in microseconds."""
+        return int(self.reorder_seconds * 1e6)
+
 
 class Redis(Section):
     url: Annotated[str, Meta(pattern=r"^(rediss?|unix)://")] = "redis://localhost:6379/0"

@@ -5,9 +5,10 @@ import signal
 import socket
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Self
 
 from stream.errors import UserError
@@ -29,6 +30,15 @@ def listening(port: int) -> bool:
         return probe.connect_ex((HOST, port)) == 0
 
 
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """A folder for servers' files. Ctrl-C, SIGTERM and a closed terminal all end the block quietly."""
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        signal.signal(number, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), TemporaryDirectory(prefix="offbeat-") as folder:
+        yield Path(folder)
+
+
 class Server:
     """Started by `with`. In between it can be stopped and started again, on the same port."""
 
@@ -41,6 +51,9 @@ class Server:
     @property
     def address(self) -> str:
         return f"{HOST}:{self.port}"
+
+    def last_words(self) -> str:
+        return self.log.read_text(errors="replace")[-1500:]
 
     def start(self) -> None:
         if listening(self.port):
@@ -59,7 +72,7 @@ class Server:
         while not listening(self.port):
             if self.process.poll() is not None or time.monotonic() > deadline:
                 self.stop()
-                raise UserError(f"{self.name} did not start: {self.log.read_text(errors='replace')[-1500:]}")
+                raise UserError(f"{self.name} did not start: {self.last_words()}")
             time.sleep(0.05)
 
     def stop(self, how: signal.Signals = signal.SIGKILL, patience_seconds: float = 30) -> None:

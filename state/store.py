@@ -1,0 +1,100 @@
+"""One Offbeat's keys in Redis.
+
+NAME:layout                  the format of everything below, and the number of shards
+NAME:KIND:SHARD:head         the shard's owner, and where in its topic it stands
+NAME:KIND:SHARD:TABLE        a hash; users' names are only ever its fields, so they cannot collide with a key
+NAME:models, NAME:clocks     trained models, and how far ingest has come in each partition
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+FORMAT = 1
+TIMEOUT_SECONDS = 10
+SCAN_FIELDS = 256  # per reply: few enough that a table of snapshots never holds Redis up
+
+
+class Incompatible(Exception):
+    """What Redis holds, or how it is set up, does not suit this worker. Nothing was changed."""
+
+
+@dataclass(frozen=True)
+class Tables:
+    """One shard's hashes, to read. Writing takes a `Lease`."""
+
+    client: Any
+    prefix: str
+
+    def key(self, table: str) -> str:
+        return f"{self.prefix}:{table}"
+
+    def get(self, table: str, field: str) -> bytes | None:
+        return self.lookup(table, [field])[0]
+
+    def lookup(self, table: str, fields: Sequence[str]) -> list[bytes | None]:
+        return list(self.client.execute_command("HMGET", self.key(table), *fields)) if fields else []
+
+    def scan(self, table: str) -> Iterator[tuple[str, bytes]]:
+        """Every field, in no order. One may come twice."""
+        return ((field.decode(), value) for field, value in self.client.hscan_iter(self.key(table), count=SCAN_FIELDS))
+
+    def page(self, table: str, cursor: int) -> tuple[int, dict[str, bytes]]:
+        """One step of a scan that is spread over time, and the cursor for the next."""
+        cursor, found = self.client.hscan(self.key(table), cursor, count=SCAN_FIELDS)
+        return cursor, {field.decode(): value for field, value in found.items()}
+
+
+class Store:
+    def __init__(self, url: str, name: str, password: str | None = None) -> None:
+        self.name = name
+        self.client: Any = redis.Redis.from_url(
+            url,
+            password=password,
+            protocol=2,
+            socket_timeout=TIMEOUT_SECONDS,
+            socket_connect_timeout=TIMEOUT_SECONDS,
+            retry=Retry(NoBackoff(), 0),  # after a failure a worker reloads, since it cannot know what was written
+        )
+
+    def key(self, name: str) -> str:
+        return f"{self.name}:{name}"
+
+    def tables(self, kind: str, shard: int) -> Tables:
+        return Tables(self.client, self.key(f"{kind}:{shard}"))
+
+    def shards(self) -> int:
+        """How many shards the stored state has; 0 if there is none."""
+        stored, shards = self.client.hmget(self.key("layout"), "format", "shards")
+        if stored is not None and stored != b"%d" % FORMAT:
+            raise Incompatible(
+                f"Redis holds {self.name} in format {stored.decode()}, and this Offbeat reads format {FORMAT}; "
+                "run the release that wrote it, or a later one"
+            )
+        return int(shards or 0)
+
+    def prepare(self, shards: int) -> None:
+        """Refuse a Redis that could lose or misplace state, and mark an empty one as ours."""
+        memory = self.client.info("memory")
+        if memory.get("maxmemory") and memory["maxmemory_policy"].startswith("allkeys"):
+            raise Incompatible(
+                f"Redis would evict state when full (maxmemory-policy {memory['maxmemory_policy']}); set noeviction"
+            )
+        if not (stored := self.shards()):
+            self.client.hset(self.key("layout"), mapping={"format": FORMAT, "shards": shards})
+        elif stored != shards:
+            raise Incompatible(
+                f"kafka.shards is {shards}, but the state in Redis has {stored}; "
+                f"set it to {stored}, or start afresh under another name"
+            )
+
+    def exchange_clocks(self, ours: Mapping[str, int]) -> dict[str, int]:
+        """Say how far this worker has come in its partitions, and learn the same of all the others."""
+        pipeline = self.client.pipeline(transaction=False)
+        if ours:
+            pipeline.hset(self.key("clocks"), mapping=ours)
+        return {name.decode(): int(clock) for name, clock in pipeline.hgetall(self.key("clocks")).execute()[-1].items()}

@@ -1,0 +1,46 @@
+"""`offbeat status`"""
+
+import typer
+
+from stream.cli.options import Config, Json
+from stream.cli.output import say
+from stream.text import printable
+
+COLOURS = {"learning": "blue", "watching": "green", "firing": "red", "silent": "yellow"}
+
+
+def status(as_json: Json = False, config: Config = None) -> None:
+    """Show each sensor and book: learning, watching, firing or silent."""
+    import msgspec
+
+    from stream import redis, views
+    from stream.settings import load
+
+    settings = load(config)
+    with redis.visit(settings) as store:
+        sensors = sorted(views.sensors(store), key=lambda sensor: sensor.subject)
+        books = sorted(views.books(store, settings), key=lambda book: book.subject)
+    if as_json:
+        typer.echo(msgspec.json.Encoder().encode_lines([*sensors, *books]), nl=False)
+        return
+    lines = []
+    for sensor in sensors:
+        facts = [f"{sensor.readings:,} readings", sensor.detail]
+        facts += [f"score {sensor.score:.2f}"] if sensor.score is not None else []
+        facts += [f"last at {sensor.last_at:%Y-%m-%d %H:%M:%S}"] if sensor.last_at else []
+        facts += [f"{count:,} {word}" for word, count in (("late", sensor.late), ("repeated", sensor.repeats)) if count]
+        lines.append((sensor.subject, sensor.state, facts))
+    for book in books:
+        facts = [f"{book.months:,} months", f"closed through {book.closed_through}" * bool(book.closed_through)]
+        lines.append((book.subject, book.state, [*facts, book.detail]))
+    if not lines:
+        say("No sensor or book has reported yet.")
+        return
+    width = min(max(len(subject) for subject, _, _ in lines), 48)
+    states = {state: typer.style(f"{state:8}", fg=colour) for state, colour in COLOURS.items()}
+    typer.echo(
+        "\n".join(
+            f"{printable(subject):{width}}  {states[state]}  {'; '.join(filter(None, facts))}"
+            for subject, state, facts in lines
+        )
+    )

@@ -1,0 +1,88 @@
+"""A shard's rolling windows in Redis: a snapshot of each sensor, and a log of the readings since.
+
+Appending a batch is far cheaper than rewriting each window that it touched. Snapshots are renewed a few at a time,
+the oldest first, so that the log stays short and no commit is large.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from state.commit import Lease
+from state.store import Tables
+from stream.service.packs import SensorRows
+
+ROWS_PER_SENSOR = 64  # in the log: more makes snapshots rarer, but restarts slower and Redis fuller
+LEAST_ROWS = 10_000  # so that a small shard has a long chart
+PAGE_ROWS = 10  # what a page counts as at least, for its overhead
+
+
+@dataclass(frozen=True)
+class Page:
+    """Readings that were used together, with the verdicts that charts show."""
+
+    rows: SensorRows
+    scores: NDArray[np.float32]
+    expected: NDArray[np.float32]
+
+    def encode(self) -> bytes:
+        return msgspec.msgpack.encode((self.rows.encode(), self.scores.data, self.expected.data))
+
+    @staticmethod
+    def decode(data: bytes) -> "Page":
+        rows, scores, expected = msgspec.msgpack.decode(data)
+        return Page(SensorRows.decode(rows), np.frombuffer(scores, "<f4"), np.frombuffer(expected, "<f4"))
+
+
+def pages(tables: Tables) -> Iterator[tuple[int, Page]]:
+    """The log, oldest first, with each page's number."""
+    stored = {int(number): data for number, data in tables.scan("journal")}
+    return ((number, Page.decode(stored.pop(number))) for number in sorted(stored))
+
+
+class Journal:
+    def __init__(self, lease: Lease) -> None:
+        self._lease = lease
+        self._pages: deque[tuple[int, int]] = deque()  # number and weight
+        self._weight = 0
+        self._unsaved: dict[str, int] = {}  # sensors, by the first page that their snapshot lacks
+        self._credit = 0.0
+
+    def append(self, page: Page, sensors: int) -> None:
+        number = self._pages[-1][0] + 1 if self._pages else 1
+        self._lease.put("journal", str(number), page.encode())
+        self._credit += sensors * self.recall(number, len(page.rows), page.rows.readings.sensors) / _length(sensors)
+
+    def recall(self, number: int, rows: int, unsaved: list[str]) -> int:
+        """Account for a page that Redis holds, and give its weight."""
+        self._pages.append((number, weight := max(rows, PAGE_ROWS)))
+        self._weight += weight
+        for name in unsaved:
+            self._unsaved.setdefault(name, number)
+        return weight
+
+    def due(self) -> list[str]:
+        """The sensors whose turn it is for a snapshot."""
+        turns, self._credit = divmod(self._credit, 1)
+        return list(islice(self._unsaved, int(turns)))
+
+    def save(self, name: str, snapshot: bytes | None) -> None:
+        """None forgets the sensor."""
+        self._lease.writes["snapshots"][name] = snapshot
+        self._unsaved.pop(name, None)
+
+    def trim(self, sensors: int) -> None:
+        needed = next(iter(self._unsaved.values()), self._pages[-1][0])
+        while self._pages[0][0] < needed and self._weight - self._pages[0][1] >= _length(sensors):
+            number, weight = self._pages.popleft()
+            self._weight -= weight
+            self._lease.drop("journal", str(number))
+
+
+def _length(sensors: int) -> int:
+    return max(LEAST_ROWS, ROWS_PER_SENSOR * sensors)

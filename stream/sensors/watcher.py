@@ -1,0 +1,212 @@
+"""One shard of sensors, from arriving rows to staged state and alerts."""
+
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from detectors.readings import SECOND
+from detectors.sensor import Change, Fleet, Model
+from state.models import load_model
+from state.store import Incompatible, Store
+from stream.alerts import microseconds, moment, sensor_alert, silence_alert, silence_over
+from stream.clock import now
+from stream.sensors import ordering, pulse
+from stream.sensors.journal import Journal, Page, pages
+from stream.sensors.roster import ADVISORY, RECORD, Roster
+from stream.sensors.summary import STATES, Summary
+from stream.service import metrics
+from stream.service.hold import Hold
+from stream.service.packs import Command, Feedback, Relearn, SensorRows, Use
+from stream.service.shard import Shard
+from stream.settings import Settings
+
+IDLE = 30 * 86400 * SECOND  # after which a sensor is forgotten; long enough for a plant's summer shutdown
+SURVEY = SECOND  # between summaries of a shard, plus SURVEY_PER_SENSOR, which keeps their share of CPU small
+SURVEY_PER_SENSOR = 400
+SCORES_SHOWN = 20  # per shard in Prometheus, where each one is a series
+
+
+def model_loader(store: Store) -> Callable[[str], Model]:
+    return lru_cache(64)(lambda version: Model.from_bytes(load_model(store, version)))
+
+
+class Watcher:
+    def __init__(self, settings: Settings, models: Callable[[str], Model], shard: Shard) -> None:
+        self.shard, self._settings = shard, settings
+        self._capacity = -(-settings.capacity.sensors // settings.kafka.shards)
+        self._fleet, self._roster = Fleet(settings.tuning, models), Roster()
+        self._journal, self._hold = Journal(shard.lease), Hold(shard.lease, SensorRows)
+        self._surveyed, self._stale = 0, True
+        self._listen_from = now() + pulse.LEAST_SILENCE  # after an outage, producers too need time to come back
+        self._restore()
+
+    def step(self, arrivals: list[SensorRows]) -> None:
+        if arrivals:
+            self._receive(SensorRows.join(arrivals))
+        if held := self._hold.open(self.shard.watermark - self._settings.kafka.allowance):
+            self._release(held)
+        if now() - self._surveyed > SURVEY + SURVEY_PER_SENSOR * len(self._roster):
+            self._survey()
+
+    def obey(self, command: Command) -> None:
+        name = command.subject
+        match command:
+            case Use(model=version):
+                if self._roster.find([name], self._capacity)[0] < 0:
+                    raise LookupError(self._full())
+                changes = self._fleet.use(name, version)
+                sensor = self._roster.records[self._roster.slots[name]]
+                sensor["arrived"] = sensor["arrived"] or self.shard.watermark or now()  # else it would expire at once
+            case Relearn() if name in self._fleet:
+                changes = self._fleet.relearn(name)
+            case Feedback() if alert := self.shard.alerts.get(command.alert):
+                changes = self._fleet.accept(name, microseconds(alert.started_at)) if command.normal else []
+            case _:
+                raise LookupError(f"the sensor {name}, or that alert of it, is no longer known")
+        self._announce(changes)
+        self._save([name])
+
+    def _receive(self, rows: SensorRows) -> None:
+        slots = self._slots(rows, self._capacity)
+        if slots.min() < 0:
+            for row in np.flatnonzero(slots < 0).tolist():
+                self.shard.refuse(rows.origin[row], _as_sent(rows, row), "capacity", self._full())
+            rows, slots = rows.take(np.flatnonzero(slots >= 0)), slots[slots >= 0]
+        waits = ordering.screen(self._roster.records, slots, *rows.frozen())
+        if waits.any():
+            self._hold.add(rows.take(np.flatnonzero(waits)))
+            rows, slots = rows.take(np.flatnonzero(~waits)), slots[~waits]
+        self._judge(rows, slots)
+
+    def _release(self, held: SensorRows) -> None:
+        slots, records = self._slots(held), self._roster.records
+        late, repeats = records["late"].sum(), records["repeats"].sum()
+        ready, waiting = ordering.release(records, slots, held, self._hold.horizon)
+        self.shard.counts[metrics.DROPPED.labels("late")] += int(records["late"].sum() - late)
+        self.shard.counts[metrics.DROPPED.labels("repeat")] += int(records["repeats"].sum() - repeats)
+        self._hold.keep(waiting)
+        self._judge(ready, self._slots(ready))
+
+    def _judge(self, rows: SensorRows, slots: NDArray[Any]) -> None:
+        self._stale = True
+        if not len(rows):
+            return
+        page, alerted = self._score(rows, slots)
+        self._journal.append(page, len(self._roster))
+        # A sensor that alerted is saved at once, so that replaying the journal never raises an alert again.
+        self._save({*alerted, *self._journal.due()})
+        self._journal.trim(len(self._roster))
+        self.shard.counts[metrics.READINGS] += len(rows)
+
+    def _score(self, rows: SensorRows, slots: NDArray[Any]) -> tuple[Page, list[str]]:
+        """Step the detector, announce what changed, and say for which sensors."""
+        batch, records, alerted = rows.readings, self._roster.records, []
+        if self.shard.census.firing["silence"]:
+            for slot, row in zip(*np.unique(slots, return_index=True), strict=True):
+                if records[slot]["silent"]:
+                    alerted.append(name := self._roster.names[slot])
+                    self.shard.announce(silence_over(name, int(records[slot]["time"]), int(batch.times[row])))
+        pulse.beat(records, slots, *rows.frozen())
+        verdicts = self._fleet.step(batch)
+        self._announce(verdicts.changes)
+        for change in verdicts.changes:
+            alerted.append(change.sensor)
+            cause = np.argmax((batch.times == change.at) & (slots == self._roster.slots[change.sensor]))
+            self.shard.causes.append(int(rows.origin["arrived"][cause]))
+        return Page(rows, verdicts.scores, verdicts.expected), alerted
+
+    def _announce(self, changes: list[Change]) -> None:
+        for change in changes:
+            self.shard.announce(sensor_alert(change))
+
+    def _save(self, names: Iterable[str]) -> None:
+        for name in names:
+            record = self._roster.records[self._roster.slots[name]]
+            self._journal.save(name, record.tobytes() + self._fleet.dump(name))
+            self._stale = True
+
+    def _survey(self) -> None:
+        """Look for sensors that have stopped, and write the summary."""
+        self._surveyed, horizon, roster = now(), self._hold.horizon, self._roster
+        if horizon > self._listen_from:
+            for slot in pulse.fallen_silent(roster.records, horizon):
+                name, sensor = roster.names[slot], roster.records[slot]
+                self.shard.announce(silence_alert(name, int(sensor["time"]), int(pulse.patience(sensor))))
+                sensor["silent"] = True
+                self._save([name])
+        arrived = roster.records["arrived"]
+        idle = (arrived > 0) & (arrived + np.maximum(IDLE, 2 * pulse.patience(roster.records)) < horizon)
+        for name in [
+            roster.names[slot] for slot in np.flatnonzero(idle & (roster.records["newest"] <= roster.records["time"]))
+        ]:
+            self._expire(name)
+        if self._stale:
+            self._stale = False
+            self._summarise()
+
+    def _expire(self, name: str) -> None:
+        sensor = self._roster.records[self._roster.slots[name]]
+        if sensor["silent"]:
+            last = int(sensor["time"])
+            self.shard.announce(silence_over(name, last, last + IDLE, "forgotten after a long silence"))
+        self._announce(self._fleet.relearn(name))
+        self._fleet.forget(name)
+        self._roster.remove(name)
+        self._journal.save(name, None)
+        self._stale = True
+
+    def _summarise(self) -> None:
+        names, known = self._roster.names, np.array([name in self._fleet for name in self._roster.names], bool)
+        status = self._fleet.status([name for name, judged in zip(names, known.tolist(), strict=True) if judged])
+        needed, firing, scores = np.full(len(names), -1), np.zeros_like(known), np.full(len(names), np.nan, np.float32)
+        needed[known], firing[known], scores[known] = status.needed, status.firing, status.score
+        summary = Summary(names, self._roster.records, needed, firing, scores)
+        self.shard.lease.put("head", "summary", summary.encode())
+        self.shard.census.sensors = dict(zip(STATES, np.bincount(summary.states, minlength=4).tolist(), strict=True))
+        watched = np.flatnonzero(needed == 0)
+        shown = watched[np.argsort(~firing[watched], kind="stable")[:SCORES_SHOWN]]  # those firing, then the oldest
+        self.shard.census.scores = {names[slot]: float(scores[slot]) for slot in shown}
+
+    def _restore(self) -> None:
+        tables, roster = self.shard.lease.tables, self._roster
+        for name, snapshot in tables.scan("snapshots"):
+            [slot] = roster.find([name])
+            roster.records[slot] = np.frombuffer(snapshot, RECORD, 1)[0]
+            try:
+                self._fleet.load(name, snapshot[RECORD.itemsize :])
+            except ValueError as error:
+                raise Incompatible(f"{error}; run the release that wrote it, or a later one") from None
+        for number, page in pages(tables):
+            rows = self._unused(page.rows)
+            self._journal.recall(number, len(page.rows), rows.readings.sensors)
+            self._save(self._score(rows, self._slots(rows))[1])  # alerts only if the settings have changed
+        if summary := Summary.read(tables):
+            slots = np.array([roster.slots.get(name, -1) for name in summary.names], np.int64)
+            for field in ADVISORY:
+                roster.records[field][slots[slots >= 0]] = summary.records[field][slots >= 0]
+        if self._hold:
+            self._hold.keep(rows := self._unused(self._hold.drain()))
+            slots = self._slots(rows)
+            roster.records["holding"][slots] = True
+            roster.records["wary"][slots] = np.maximum(roster.records["wary"][slots], np.bincount(slots)[slots])
+            np.maximum.at(roster.records["newest"], slots, rows.readings.times)
+
+    def _unused(self, rows: SensorRows) -> SensorRows:
+        slots = self._slots(rows)
+        return rows.take(np.flatnonzero(rows.readings.times > self._roster.records["time"][slots]))
+
+    def _slots(self, rows: SensorRows, capacity: int | None = None) -> NDArray[np.int64]:
+        return self._roster.find(rows.readings.sensors, capacity)[rows.readings.sensor]
+
+    def _full(self) -> str:
+        return f"there is no room for another sensor; raise capacity.sensors above {self._settings.capacity.sensors}"
+
+
+def _as_sent(rows: SensorRows, row: int) -> bytes:
+    batch = rows.readings
+    sensor, time = batch.sensors[batch.sensor[row]], moment(int(batch.times[row]))
+    return msgspec.json.encode({"sensor": sensor, "ts": time, "values": batch.row(row)})

@@ -1,0 +1,126 @@
+"""A worker: four Faust agents, and the web server beside them."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+from collections.abc import AsyncIterator
+from contextlib import closing, suppress
+from functools import partial
+from typing import Any
+
+import uvloop
+from prometheus_client import REGISTRY
+
+from detectors.ledger import RelationError
+from detectors.ledger.auditor import Auditor
+from state.store import Incompatible
+from stream import kafka, redis
+from stream.errors import UserError
+from stream.ledgers.audits import Audits
+from stream.ledgers.bookkeeper import Bookkeeper
+from stream.sensors.watcher import Watcher, model_loader
+from stream.service.batching import App, Fetch
+from stream.service.census import CensusTaker
+from stream.service.detect import Detect
+from stream.service.feed import Feed
+from stream.service.health import Health
+from stream.service.ingest import Ingest
+from stream.service.packs import LedgerRows, SensorRows
+from stream.service.publisher import Publisher
+from stream.service.routes import ledger_route, sensor_route
+from stream.settings import Settings
+from stream.web.server import serving
+
+log = logging.getLogger(__name__)
+
+STOP_SECONDS = 15  # to finish the round in hand and leave the group; with Kafka down, neither can happen
+
+
+def add_ingest_agent(app: App, stage: Ingest[Any], publisher: Publisher, name: str) -> None:
+    @app.agent(app.fetches(*stage.topics), name=name)
+    async def ingest(fetches: AsyncIterator[Fetch]) -> None:
+        async for fetch in fetches:
+            with fetch.handling():
+                rows, refused = stage.decode(fetch)
+                await stage.forward(rows)
+                await publisher.letters(refused)
+
+
+def add_detect_agent(app: App, stage: Detect[Any], name: str) -> None:
+    @app.agent(app.fetches(*stage.topics), name=name)
+    async def detect(fetches: AsyncIterator[Fetch]) -> None:
+        async for fetch in fetches:
+            with fetch.handling():
+                stage.step(fetch)
+                stage.commit()
+                await stage.publish()
+
+
+def main(settings: Settings) -> None:
+    for name, ledger in settings.ledgers.items():
+        try:
+            Auditor(ledger.relations)
+        except RelationError as error:
+            raise UserError(f"ledgers.{name}.relations: {error}") from None
+    log.info("Starting as %s, with HTTP on %s", settings.name, settings.http.bind)
+    # Not asyncio.run: it would wait for Faust's many tasks, some of which ignore being cancelled.
+    loop = uvloop.new_event_loop()
+    asyncio.set_event_loop(loop)
+    status = 1
+    try:
+        loop.run_until_complete(work(settings))
+        status = 0
+    except (Incompatible, UserError) as error:
+        log.error("%s", error)
+        status = 2
+    except Exception:
+        log.exception("The worker cannot go on")
+    finally:
+        os._exit(status)  # all is committed, and Faust's thread may be waiting for a broker that is gone
+
+
+async def work(settings: Settings) -> None:
+    """Run until SIGINT or SIGTERM."""
+    store, publisher, health = redis.connect(settings), Publisher(settings), Health()
+    with serving(settings, health), closing(Audits()) as audits:
+        readings = Ingest(sensor_route(settings), store, publisher, settings.kafka.allowance)
+        entries = Ingest(ledger_route(settings), store, publisher, settings.kafka.allowance)
+        watcher = partial(Watcher, settings, model_loader(store))
+        bookkeeper = partial(Bookkeeper, settings, audits)
+        sensors = Detect("sensors", settings.readings_topic, SensorRows, watcher, store, publisher)
+        books = Detect("books", settings.entries_topic, LedgerRows, bookkeeper, store, publisher)
+        REGISTRY.register(CensusTaker(lambda: [(shard.kind, shard.census) for shard in sensors.shards + books.shards]))
+
+        # Ingest goes first, so that its sends are on their way while the detectors work.
+        feed = Feed(settings, [readings, entries, sensors, books], store, publisher, health)
+        app = App(settings.name, kafka.connection(settings), feed)
+        add_ingest_agent(app, readings, publisher, "ingest_readings")
+        add_ingest_agent(app, entries, publisher, "ingest_entries")
+        add_detect_agent(app, sensors, "detect_sensors")
+        add_detect_agent(app, books, "detect_books")
+
+        # A batch is tens of thousands of short-lived objects: the default would collect dozens of times in each.
+        gc.freeze()
+        gc.set_threshold(200_000, 10, 10)
+        await _run(app, feed)
+
+
+async def _run(app: App, feed: Feed) -> None:
+    async def serve() -> None:
+        await feed.connect()
+        await app.start()
+        await app.wait_until_crashed()
+
+    stopped = asyncio.Event()
+    for number in signal.SIGINT, signal.SIGTERM:
+        asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+    endings = [asyncio.ensure_future(each) for each in (serve(), stopped.wait(), asyncio.shield(feed.refusal))]
+    ended, _ = await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+    with suppress(TimeoutError):
+        async with asyncio.timeout(STOP_SECONDS):
+            await feed.stop()
+            await app.leave()
+    for ending in ended:
+        ending.result()

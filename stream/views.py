@@ -1,0 +1,98 @@
+"""What Redis says of every sensor, book and alert. Read-only, and the same from any process."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from decimal import Decimal
+from math import isnan
+
+from msgspec import Struct
+
+from detectors.ledger.months import month_name
+from state.store import Store, Tables
+from stream import alerts
+from stream.alerts import Alert
+from stream.errors import UserError
+from stream.ledgers import shelf
+from stream.sensors.summary import STATES, Summary
+from stream.service.packs import shard_of
+from stream.settings import Settings
+
+
+class SensorStatus(Struct, frozen=True):
+    subject: str
+    state: str  # learning, watching, firing or silent
+    detail: str
+    readings: int
+    score: float | None
+    last_at: datetime | None
+    late: int
+    repeats: int
+    kind: str = "sensor"
+
+
+class BookStatus(Struct, frozen=True):
+    subject: str
+    state: str
+    detail: str
+    months: int
+    audited: int
+    closed_through: str | None
+    relations: list[str]
+    kind: str = "book"
+
+
+def all_tables(store: Store, kind: str) -> list[Tables]:
+    return [store.tables(kind, shard) for shard in range(store.shards())]
+
+
+def tables_of(store: Store, kind: str, subject: str) -> Tables:
+    return store.tables(kind, shard_of(subject, store.shards() or 1))
+
+
+def current_alerts(store: Store, kinds: tuple[str, ...] = ("sensors", "books")) -> list[Alert]:
+    """The latest revision of each alert that is firing or lately resolved, oldest first."""
+    stored = {key: data for kind in kinds for tables in all_tables(store, kind) for key, data in tables.scan("alerts")}
+    return sorted(map(alerts.decode, stored.values()), key=lambda alert: alert.at)
+
+
+def sensors(store: Store) -> Iterator[SensorStatus]:
+    for summary in filter(None, map(Summary.read, all_tables(store, "sensors"))):
+        counts = (summary.records[field] for field in ("beats", "time", "late", "repeats"))
+        columns = (column.tolist() for column in (summary.states, summary.needed, summary.scores, *counts))
+        for name, state, needed, score, seen, time, late, repeats in zip(summary.names, *columns, strict=True):
+            detail = f"needs {needed} more readings" if needed > 0 else ""
+            if needed < 0:
+                detail = "its first readings wait for the other partitions to catch up"
+            shown = None if needed or isnan(score) else round(score, 3)
+            last_at = alerts.moment(time) if seen else None
+            yield SensorStatus(name, STATES[state], detail, seen, shown, last_at, late, repeats)
+
+
+def books(store: Store, settings: Settings) -> Iterator[BookStatus]:
+    doubted: dict[str, list[str]] = {}
+    for alert in current_alerts(store, ("books",)):
+        if alert.firing and alert.month:
+            doubted.setdefault(alert.subject, []).append(alert.month)
+    for tables in all_tables(store, "books"):
+        for subject, book in shelf.read_standings(tables).items():
+            needed = settings.ledger(subject.partition("/")[0]).learn - book.audited
+            if book.silent:
+                state, detail = "silent", f"nothing received since {alerts.moment(book.heard):%Y-%m-%d}"
+            elif months := doubted.get(subject):
+                state, detail = "firing", "in doubt: " + ", ".join(months[-3:]) + (" and earlier" * (len(months) > 3))
+            elif needed > 0 or not book.audited:
+                state, detail = "learning", f"needs {needed} more closed months" if needed > 0 else "no month is closed"
+            else:
+                state, detail = "watching", "" if book.relations else "by history alone: no relation is known yet"
+            closed = month_name(book.reviewed) if book.reviewed >= 0 else None
+            yield BookStatus(subject, state, detail, len(book.months), book.audited, closed, book.relations)
+
+
+def figures(store: Store, subject: str) -> dict[int, dict[str, Decimal]]:
+    """A book's months, open ones included. Where an item has both, the stated figure stands."""
+    tables = tables_of(store, "books", subject)
+    if not (standing := shelf.read_standing(tables, subject)):
+        raise UserError(f'there is no book "{subject}"; `offbeat status` lists them, as LEDGER/BOOK')
+    return {
+        month: each.sums | each.figures for month, each in shelf.read_months(tables, subject, standing.months).items()
+    }

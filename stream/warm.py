@@ -1,0 +1,31 @@
+"""Compile the numba kernels into their cache, so that the first real run starts at once: `python -m stream.warm`."""
+
+from decimal import Decimal
+
+import numpy as np
+
+from detectors.ledger.auditor import Auditor
+from detectors.readings import Readings
+from detectors.sensor import Fleet, Tuning
+from stream.sensors import ordering, pulse
+from stream.sensors.roster import Roster
+from stream.service.packs import ORIGIN, SensorRows
+
+
+def warm() -> None:
+    noise = np.random.default_rng(0).normal(size=(1200, 2))
+    rows = SensorRows(Readings.of("sensor", "ab", noise), np.zeros(len(noise), ORIGIN))
+    roster = Roster()
+    slots = roster.find(["sensor"])[rows.readings.sensor]
+    ordering.screen(roster.records, slots, *rows.frozen())
+    ordering.release(roster.records, slots, rows, 1)
+    pulse.beat(roster.records, slots, *rows.frozen())
+    Fleet(lambda _: Tuning()).step(rows.readings)
+
+    auditor = Auditor(["c = a + b"], learn=36)
+    for month, (a, b) in enumerate((1000 + 10 * noise[:40]).astype(int).tolist()):
+        auditor.review(month, {"a": Decimal(a), "b": Decimal(b), "c": Decimal(a + b + 100 * (month == 38))})
+
+
+if __name__ == "__main__":
+    warm()

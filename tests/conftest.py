@@ -1,0 +1,49 @@
+"""Real servers for the tests: one Apache Kafka and one Redis for the whole run, and a `Site` of its own for each test."""
+
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from stream.local.programs import Unavailable
+from stream.local.servers import kafka_server, redis_server
+from tests.site import Site
+
+hypothesis_settings.register_profile("offbeat", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("offbeat")
+
+
+def obtain(make, *arguments, **options):
+    """Call something that fetches a program. If it cannot be had the test is skipped, except in CI."""
+    try:
+        return make(*arguments, **options)
+    except Unavailable as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))
+
+
+@pytest.fixture(autouse=True)
+def _no_outside_settings(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("OFFBEAT_")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    with obtain(kafka_server, tmp_path_factory.mktemp("kafka")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis(tmp_path_factory):
+    with obtain(redis_server, tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture
+def site(kafka, redis, tmp_path):
+    """An Offbeat with its own name, topics and keys. No worker runs until `site.start()`."""
+    with ExitStack() as stack:
+        yield Site(kafka.address, redis.address, tmp_path, stack)
