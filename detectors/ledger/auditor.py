@@ -1,19 +1,16 @@
 """The auditor of one book."""
 
 import hashlib
-import json
 from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
-from functools import cache
-from pathlib import Path
 from types import MappingProxyType
 
 import numpy as np
 
 from detectors.ledger import crf, storage
 from detectors.ledger.arrays import Flags, Floats
-from detectors.ledger.discovery import discover
-from detectors.ledger.features import NAMES
+from detectors.ledger.discovery import STALE_AFTER, discover
+from detectors.ledger.features import shipped_weights
 from detectors.ledger.graph import graph_of
 from detectors.ledger.history import History
 from detectors.ledger.judgement import Case
@@ -27,12 +24,12 @@ from detectors.ledger.training import examples
 from detectors.ledger.verdict import Verdict
 
 MAX_ITEMS = 500
-TRAIN_AT = (24, 48, 96)  # months reviewed; after the last, at each multiple of it
-DISCOVER_AT = (4, 6, 9, 12, 18, 24, 36, 48, 72, 96)  # likewise
+TRAIN_AT = (24, 48, 96)  # months reviewed; and each multiple of the last
+DISCOVER_AT = (4, 6, 9, 15, 18, 12)  # likewise
+LESSONS_PER_TRAINING = 6  # taught months that bring the next training forward
 EXAMPLES = 480  # injected months per training; more steadies the weights and takes longer
 TRAINING_WORK = 3_000_000  # examples × the size of the graph; a very large ledger trains on fewer
 PENALTY = 30.0  # pull towards the shipped weights; lower lets a book's own quirks, and its noise, count for more
-WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 
 
 class Auditor:
@@ -90,20 +87,14 @@ class Auditor:
             raise ValueError(f"{month_name(month)} is more than {REVISABLE} months old and can no longer be restated")
         if memory.reports and month > max(memory.reports):
             self._study()
-        if month not in memory.reports:
+        if earlier := memory.reports.get(month):
+            report.learning, report.undo = earlier.learning, earlier.undo
+            if (earlier.figures, earlier.sums) != (report.figures, report.sums):
+                memory.lessons.pop(month, None)
+        else:
             report.learning = memory.months < self._learn
             memory.months += 1
-        else:
-            earlier = memory.reports[month]
-            report.learning = earlier.learning
-            if (earlier.figures, earlier.sums) == (report.figures, report.sums):
-                report.taught = earlier.taught
-        memory.items, memory.history = items, memory.history.covering(month, len(items))
-        memory.reports[month] = report
-        memory.reports = {
-            m: memory.reports[m] for m in sorted(memory.reports) if m >= memory.history.end - 1 - REVISABLE
-        }
-        memory.lessons.pop(month, None)
+        memory.admit(month, report, items)
         return self._judge_from(month)
 
     def teach(self, month: int, wrong: Collection[str]) -> list[Verdict]:
@@ -113,7 +104,7 @@ class Auditor:
             raise ValueError(f"{month_name(month)} is not among the last {REVISABLE + 1} months reviewed")
         if strangers := sorted(set(wrong) - set(memory.items)):
             raise ValueError(f"the book has no item {strangers[0]!r}; check its spelling")
-        memory.reports[month].taught = sorted(wrong)
+        memory.lessons[month] = sorted(wrong)
         memory.untrained_lessons += 1
         return self._judge_from(month)
 
@@ -130,7 +121,9 @@ class Auditor:
             memory.items = tuple(dict.fromkeys([*memory.items, *auditor._needed]))
             if memory.reports:
                 memory.history = memory.history.covering(max(memory.reports), len(memory.items))
-                memory.discovered = () if auditor._given else auditor._discover()
+                if not auditor._given:
+                    auditor._discover()
+                auditor._settle_again()
         return auditor
 
     @property
@@ -139,47 +132,79 @@ class Auditor:
 
     def _judge_from(self, first: int) -> list[Verdict]:
         memory, verdicts = self._memory, []
-        for month in (month for month in memory.reports if month >= first):
-            report = memory.reports[month]
+        model = "crf-" + hashlib.sha256(memory.weights.tobytes()).hexdigest()[:8]
+        for month, report in memory.reports.items():
+            if month < first:
+                continue
+            if month == first and report.undo:
+                memory.history.restore(month - 1, report.undo)
             case = self._open(month, *report.arrays(memory.items))
-            if report.taught is None:
-                probability, wrong = case.label(memory.weights)
-            else:
-                memory.lessons[month] = report.taught
-                wrong = np.isin(memory.items, report.taught)
-                case, probability = case.given(wrong), wrong.astype(float)
-            cells, tally = case.settle(wrong)
-            memory.history.record(month, cells, tally)
+            probability, wrong, report.undo = self._judge(month, case)
             if not report.learning:
-                model = "crf-" + hashlib.sha256(memory.weights.tobytes()).hexdigest()[:8]
-                verdicts.append(Verdict(month, model, report.labels(case, probability, wrong, cells.settled)))
+                labels = report.labels(
+                    case, probability, wrong, memory.history.at(month).settled, month in memory.lessons
+                )
+                verdicts.append(Verdict(month, model, labels))
         return verdicts
+
+    def _judge(self, month: int, case: Case) -> tuple[Floats, Flags, bytes | None]:
+        """Label a month and record it. If that corrects the month before, also return what stood there."""
+        memory, undo = self._memory, None
+        if month in memory.lessons:
+            wrong = np.isin(memory.items, memory.lessons[month])
+            case, probability = case.given(wrong), wrong.astype(float)
+        else:
+            probability, wrong = case.label(memory.weights)
+        memory.history.record(month, *case.settle(wrong))
+        revealed = case.reveals(wrong)
+        if np.isfinite(revealed).any() and month - 1 not in memory.lessons:
+            undo, before = memory.history.snapshot(month - 1), self._reopen(month - 1).knowing(revealed)
+            memory.history.record(month - 1, *before.settle(before.culprits()))
+        return probability, wrong, undo
 
     def _open(self, month: int, reported: Floats, places: Floats, disputed: Flags) -> Case:
         ahead = outlook(self._rules, self._memory.history, month, self._fiscal_start)
         return Case.open(self._rules, ahead, reported, places, disputed)
 
+    def _reopen(self, month: int) -> Case:
+        cells = self._memory.history.at(month)
+        return self._open(month, cells.reported, cells.places, np.zeros(len(cells.reported), bool))
+
+    def _settle_again(self) -> None:
+        """Go through the history under new relations, which may show faults in it."""
+        memory = self._memory
+        for month in memory.history.reviewed():
+            *_, undo = self._judge(month, self._reopen(month))
+            if month in memory.reports:
+                memory.reports[month].undo = undo
+
     def _study(self) -> None:
         """Discover and train if it is time to. This comes before a new month, which so has no part in it."""
         memory = self._memory
-        learning, learned = memory.months < self._learn, memory.months == self._learn
-        if not self._given and not learning and (learned or _is_due(memory.months, DISCOVER_AT)):
-            memory.discovered = self._discover()
-        if not learning and (learned or _is_due(memory.months, TRAIN_AT) or memory.untrained_lessons >= 6):
+        if memory.months < self._learn:
+            return
+        learned = memory.months == self._learn
+        if not self._given:
+            # A run of faulty months may mean that the ledger has changed shape.
+            troubled = memory.months % STALE_AFTER == 0 and memory.history.tallies[-STALE_AFTER:, 1].min() > 0.9
+            if learned or troubled or _is_due(memory.months, DISCOVER_AT):
+                self._discover()
+        if learned or _is_due(memory.months, TRAIN_AT) or memory.untrained_lessons >= LESSONS_PER_TRAINING:
             self._train()
 
-    def _discover(self) -> tuple[str, ...]:
-        return discover(self._memory.items, self._memory.history, self._fiscal_start)
+    def _discover(self) -> None:
+        memory = self._memory
+        found = discover(memory.items, memory.history, self._fiscal_start, memory.discovered)
+        if found != memory.discovered:
+            memory.discovered = found
+            self._settle_again()
 
     def _train(self) -> None:
         memory, graph = self._memory, graph_of(self._rules)
         count = min(EXAMPLES, TRAINING_WORK // (len(graph.circuit.left) + len(memory.items) ** 2))
         labelled = list(examples(self._rules, memory.history, self._fiscal_start, count, seed=memory.months))
-        memory.lessons = {month: wrong for month, wrong in memory.lessons.items() if month >= memory.history.first}
         for month, wrong in memory.lessons.items():
-            cells = memory.history.at(month)
-            case = self._open(month, cells.reported, cells.places, np.zeros(len(memory.items), bool))
-            labelled.append(crf.Example(case.features(), np.isin(memory.items, wrong)))
+            labelled.append(crf.Example(self._reopen(month).features(), np.isin(memory.items, wrong)))
         memory.untrained_lessons = 0
         if labelled:
             memory.weights = crf.fit([crf.Likelihood(graph, labelled)], shipped_weights(), PENALTY)
@@ -187,9 +212,3 @@ class Auditor:
 
 def _is_due(months: int, schedule: tuple[int, ...]) -> bool:
     return months in schedule or months % schedule[-1] == 0
-
-
-@cache
-def shipped_weights() -> Floats:
-    weights = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))["weights"]
-    return np.array([weights[name] for name in NAMES], float)

@@ -24,10 +24,12 @@ CLERICAL_CARRIED = 0.3  # how much rarer those slips are among carried faults, w
 DIGITS = 7  # leading digits that are searched for a swap
 
 # Real surprises: chance per item and month, and size in forecast deviations. Higher means fewer history alerts.
-SHOCKS = np.array([(0.03, 3.0), (0.002, 8.0), (0.0001, 30.0)])
+SHOCKS = np.array([(0.008, 2.5), (1e-4, 5.0), (1e-6, 30.0)])
+INNOCENT = len(SHOCKS) + 2  # those, a new season, and a new level
 UNSEEN_SEASON = 0.05  # chance of a real jump in a calendar month that the item has not been through
 DEFINED_CARRIED = 0.03  # a total is seldom overwritten and then built on
 PAST_FLOOR = 2e-4  # chance that a past figure which raised no doubt is wrong
+CERTAIN = 6.0  # a break that rounding cannot explain counts as at least this many standard deviations
 SUSPECT = 30.0  # how much likelier an item is to be wrong if it fails an inequality or differs from its entries
 
 
@@ -41,6 +43,8 @@ class Causes:
     sizes: Floats  # (causes, components, 3): a mixture of normals over the error, as (chance, mean, deviation)
     innocent: int  # how many of the last components are not faults
     crowding: float  # how much likelier a lone fault becomes once the month has another
+    untouched: Flags  # (causes, narrow breaks): the cause has no bearing on that break
+    forfeits: Floats  # by narrow break: the log odds lost by leaving it unexplained
     effects: Floats  # (items, causes of this month): what one unit of the cause adds to each item
 
     @property
@@ -74,9 +78,17 @@ def causes_of(rules: Rules, outlook: Outlook, checks: Checks, disputed: Flags) -
         [_sizes_now(rules, outlook, checks, deviation, suspect), _sizes_then(rules, outlook, checks)]
     )
     sizes[len(sizes) - len(rules.past) :, :, 0] *= (np.count_nonzero(past_carry, axis=0) > 1)[:, None]
+    leaks = np.abs(gaps[:, count : 2 * count]).sum(axis=0) > 1e-6 * np.abs(now).sum(axis=0)
+    sizes[count : 2 * count][leaks, -INNOCENT:, 0] = 0.0  # what breaks a relation is not innocent
+    # A break just beyond rounding looks like noise to a normal distribution, and yet it must have a cause.
+    scaled = checks.gaps[rows] / checks.noise[rows]
+    narrow = checks.broken[rows] & (np.abs(scaled) < CERTAIN)
+    untouched = np.abs(np.hstack([now[narrow] @ effects, then[narrow], then[narrow] @ past_carry])).T
+    untouched = untouched <= 1e-9 * untouched.max(axis=0, initial=0.0)
+    forfeits = (CERTAIN**2 - scaled[narrow] ** 2) / 2
     habits = outlook.habits
     crowding = habits.further / (habits.faulty + habits.further) * habits.months / habits.faulty
-    return Causes(columns[:-1], columns[-1], len(errors), sizes, len(SHOCKS) + 1, crowding, effects)
+    return Causes(columns[:-1], columns[-1], len(errors), sizes, INNOCENT, crowding, untouched, forfeits, effects)
 
 
 def _proportional(table: Floats, values: Floats, unit: Floats) -> Floats:
@@ -120,9 +132,10 @@ def _clerical(values: Floats, unit: Floats, outlook: Outlook, deviation: Floats)
 def _sizes_now(rules: Rules, outlook: Outlook, checks: Checks, deviation: Floats, suspect: Flags) -> Floats:
     values, habits, count = np.nan_to_num(checks.values), outlook.habits, max(checks.stated.sum(), 1)
     clerical = _clerical(values, checks.unit, outlook, deviation)
-    shocks = np.zeros((len(values), len(SHOCKS) + 1, 3))
-    shocks[:, :-1, 2] = deviation[:, None] * SHOCKS[:, 1]
-    shocks[:, -1, 2] = np.abs(values) / 2 + outlook.forecast.size / 2 + checks.unit
+    shocks = np.zeros((len(values), INNOCENT, 3))
+    shocks[:, :-2, 2] = deviation[:, None] * SHOCKS[:, 1]
+    shocks[:, -1, 1], shocks[:, -1, 2] = outlook.discounted, deviation
+    shocks[:, -2, 2] = np.abs(values) / 2 + outlook.forecast.size / 2 + checks.unit
     alone = np.concatenate([_proportional(MISSTATED, values, checks.unit), clerical, shocks], axis=1)
     clerical[..., 0] *= CLERICAL_CARRIED
     carried = np.concatenate([_proportional(UNDERREPORTED, values, checks.unit), clerical, shocks], axis=1)
@@ -133,8 +146,9 @@ def _sizes_now(rules: Rules, outlook: Outlook, checks: Checks, deviation: Floats
     lone_rate = habits.faulty / habits.months / count * np.where(suspect, SUSPECT, guarded)
     alone[..., 0] *= lone_rate[:, None]
     carried[..., 0] *= habits.carried / habits.months / source.sum()
-    carried[:, -len(SHOCKS) - 1 : -1, 0] = SHOCKS[:, 0]
-    carried[:, -1, 0] = UNSEEN_SEASON * ((outlook.forecast.months < 12) | outlook.commonly_zero)
+    carried[:, -INNOCENT:-2, 0] = SHOCKS[:, 0]
+    carried[:, -1, 0] = outlook.persists * (np.abs(outlook.discounted) > deviation)
+    carried[:, -2, 0] = UNSEEN_SEASON * ((outlook.forecast.months < 12) | outlook.commonly_zero)
     carried[..., 0] *= source[:, None]
     sizes = np.concatenate([alone, carried])
     sizes[~np.tile(checks.stated, 2), :, 0] = 0.0
@@ -144,7 +158,7 @@ def _sizes_now(rules: Rules, outlook: Outlook, checks: Checks, deviation: Floats
 def _sizes_then(rules: Rules, outlook: Outlook, checks: Checks) -> Floats:
     past = outlook.past
     month = np.nan_to_num(np.abs(past.settled)) / np.maximum(past.months, 1) + checks.unit[rules.past_item]
-    sizes = np.zeros((len(month), len(MISSTATED) + len(SLIPS) + DIGITS + len(SHOCKS) + 2, 3))
+    sizes = np.zeros((len(month), len(MISSTATED) + len(SLIPS) + DIGITS + INNOCENT + 1, 3))
     sizes[..., 2] = 1.0
     sizes[:, 0, 0], sizes[:, 0, 2] = 0.7 * past.doubt, past.reach + checks.unit[rules.past_item]
     sizes[:, 1, 0], sizes[:, 1, 2] = 0.3 * past.doubt + PAST_FLOOR * past.months, 0.1 * month

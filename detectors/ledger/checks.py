@@ -7,10 +7,9 @@ import numpy as np
 from detectors.ledger.arrays import Flags, Floats
 from detectors.ledger.outlook import Outlook
 from detectors.ledger.rounding import usual_places
-from detectors.ledger.rules import INEQUALITY, Rules
+from detectors.ledger.rules import INEQUALITY, RATIO, Rules
 
 PRECISION = 1e-12  # relative differences smaller than this are lost in floating point
-CERTAIN = 7.0  # a break that rounding cannot explain counts as at least this many standard deviations
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,8 @@ class Checks:
     slopes: Floats  # (relations, variables)
     noise: Floats  # standard deviation of the gap when nothing is wrong
     checked: Flags
-    broken: Flags
+    beyond: Flags  # the gap is more than rounding
+    broken: Flags  # and more than the uncertainty of earlier repairs
 
 
 def check(rules: Rules, outlook: Outlook, reported: Floats, places: Floats) -> Checks:
@@ -58,10 +58,14 @@ def check(rules: Rules, outlook: Outlook, reported: Floats, places: Floats) -> C
     allowed = _through_computed(rules, slopes, stated, np.abs(slopes) @ units / 2) + floor
     beyond = np.abs(gaps) > allowed
     rounding = np.sqrt(slopes**2 @ variances) + floor
-    rounding = np.where(beyond, np.minimum(rounding, np.abs(gaps) / CERTAIN), np.maximum(rounding, np.abs(gaps) / 2))
+    if (beyond & (rules.kinds >= RATIO)).any():
+        # A ratio's rounding scales with its divisor, which may be the very figure that is ten times too small.
+        larger = np.where(np.abs(outlook.forecast.mean) > np.abs(values), outlook.forecast.mean, values)
+        rounding = np.maximum(rounding, np.sqrt(rules.evaluate(np.append(larger, past.settled))[1] ** 2 @ variances))
+    rounding = np.where(beyond, rounding, np.maximum(rounding, np.abs(gaps) / 2))
     violated = checked & np.where(rules.strict, gaps <= 0, gaps < 0) & (beyond | (rules.mentions.sum(axis=1) == 1))
     broken = np.where(rules.kinds == INEQUALITY, violated, np.abs(gaps) > allowed + 3 * np.sqrt(repairs))
-    return Checks(values, stated, places, unit, gaps, slopes, np.sqrt(rounding**2 + repairs), checked, broken)
+    return Checks(values, stated, places, unit, gaps, slopes, np.sqrt(rounding**2 + repairs), checked, beyond, broken)
 
 
 def _through_computed(rules: Rules, slopes: Floats, stated: Flags, allowed: Floats) -> Floats:
@@ -70,6 +74,6 @@ def _through_computed(rules: Rules, slopes: Floats, stated: Flags, allowed: Floa
         return allowed
     steepness = np.abs(slopes[:, : len(stated)][:, ~stated])
     inherited = np.divide(allowed[:, None], steepness, out=np.zeros_like(steepness), where=steepness > 0)
-    inherited *= rules.solves[:, ~stated] & (rules.kinds < 2)[:, None]
+    inherited *= rules.solves[:, ~stated] & (rules.kinds < RATIO)[:, None]
     widened: Floats = allowed + steepness @ inherited.max(axis=0, initial=0.0)
     return widened

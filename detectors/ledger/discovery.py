@@ -1,7 +1,135 @@
-"""Finds the relations that hold through a book's history."""
+"""Finds the relations that hold through a book's history, even with some faults in it."""
 
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from detectors.ledger import candidates
+from detectors.ledger.arrays import Flags, Floats
+from detectors.ledger.checks import PRECISION
+from detectors.ledger.graph import Graph
 from detectors.ledger.history import History
+from detectors.ledger.outlook import past_of
+from detectors.ledger.relations import RelationError, parse, quote
+from detectors.ledger.rounding import usual_places
+from detectors.ledger.rules import Rules
+
+REACH = 40  # items searched together; a wider ledger is searched in overlapping runs of neighbouring items
+HOLDS = 0.55  # least share of months; lower survives more faults, and admits relations that are only habits
+STALE_AFTER = 4  # a relation that fails this many months running no longer holds
+MARGIN = 8.0  # log odds against a coincidence, beyond what the number of possible relations demands
 
 
-def discover(items: tuple[str, ...], history: History, fiscal_start: int) -> tuple[str, ...]:
-    return ()
+def discover(items: tuple[str, ...], history: History, fiscal_start: int, known: Sequence[str] = ()) -> tuple[str, ...]:
+    """An independent set of relations, keeping those `known` that still hold."""
+    cells, _ = history.before(history.end)
+    table, first = cells.reported, history.end - len(cells.reported)
+    unit = 10.0 ** -usual_places(cells.places[-24:], table[-24:])
+    sums, formulas = [_signs(text) for text in known], [text for text in known if not _signs(text)]
+    for start in range(0, max(len(items) - REACH // 2, 1), REACH // 2) if items else ():
+        run = slice(start, start + REACH)
+        sums += candidates.sums(items[run], table[:, run], unit[run], rounds=2 if len(items) <= REACH else 1)
+        formulas += candidates.formulas(items[run], table[:, run], unit[run], first, fiscal_start)
+
+    by_text = {_written(signs, next(iter(signs))): signs for signs in sums if signs}
+    believed = _believed(list(dict.fromkeys([*by_text, *formulas])), items, history, unit, fiscal_start)
+    chosen = _independent_sums([by_text[text] for text in believed if text in by_text], items)
+    taken: set[object] = set()
+    for relation in (parse(text) for text in believed if text not in by_text):
+        if not taken & (marks := {relation.defines, frozenset(relation.items)}):
+            taken |= marks
+            chosen.append(relation.text)
+    while True:
+        try:
+            Graph(Rules(tuple(chosen), items))
+        except RelationError:
+            chosen.pop()
+        else:
+            return tuple(sorted(chosen, key=lambda text: items.index(parse(text).items[0])))
+
+
+def _believed(texts: list[str], items: tuple[str, ...], history: History, unit: Floats, fiscal_start: int) -> list[str]:
+    """Those that hold in most months, lately too, and more closely than chance would have it."""
+    rules, cells = Rules(tuple(texts), items), history.before(history.end)[0]
+    steps = np.abs(np.diff(np.nan_to_num(cells.reported[np.isfinite(cells.reported).any(axis=1)]), axis=0))
+    if not texts or len(steps) < 2:
+        return []
+    movement = np.quantile(steps, 0.6, axis=0)[np.append(np.arange(len(items)), rules.past_item)]
+    held: list[Flags] = []
+    failed: list[Flags] = []
+    evidence = np.zeros(len(texts))
+    for month in history.reviewed()[-len(cells.reported) :]:
+        reported, past = history.at(month).reported, past_of(rules, history.before(month)[0], month, fiscal_start)
+        units = np.concatenate([unit, unit[rules.past_item] * past.months])
+        holds = np.zeros(len(texts), bool)
+        for earlier in (past.settled, past.reported):
+            values = np.concatenate([np.nan_to_num(reported), earlier])
+            gaps, slopes = rules.evaluate(values)
+            allowed = np.abs(slopes) @ (units / 2 + PRECISION * np.nan_to_num(np.abs(values)))
+            holds |= np.abs(gaps) <= allowed
+        holds &= rules.members @ (np.abs(reported) > 0)
+        held.append(holds)
+        failed.append((np.abs(gaps) > allowed) & ~holds & ~(rules.members @ np.isnan(reported)))
+        # For a coincidence, the second liveliest term would have to cancel the liveliest.
+        lively = np.sort(np.abs(slopes) * movement, axis=1)[:, -2:].min(axis=1)
+        evidence += holds * np.log(np.maximum(lively / (allowed + 1e-300), 1))
+    hits, misses = np.sum(held, axis=0), np.sum(failed, axis=0)
+    needed = (
+        MARGIN + rules.mentions.sum(axis=1) * math.log(len(items)) + misses * np.log1p(hits / np.maximum(misses, 1))
+    )
+    good = (
+        (hits >= 3) & (hits >= HOLDS * (hits + misses)) & (evidence > needed) & ~np.all(failed[-STALE_AFTER:], axis=0)
+    )
+    return [text for text, believed in zip(texts, good, strict=True) if believed]
+
+
+def _independent_sums(sums: list[dict[str, int]], items: tuple[str, ...]) -> list[str]:
+    """The shortest sums from which all the others follow, each written to define an item of its own if it can."""
+    order = {term: index for index, term in enumerate([*map(quote, items), *(f"prev({quote(i)})" for i in items)])}
+    basis, heads, chosen = np.zeros((0, len(order))), set[str](), []
+    waiting = list(sums)
+    while waiting:
+        signs = min(waiting, key=lambda signs: (len(signs), _heads(signs, order)[0] in heads))
+        waiting.remove(signs)
+        vector = np.zeros(len(order))
+        vector[[order[term] for term in signs]] = list(signs.values())
+        vector -= basis @ vector @ basis
+        if (length := np.linalg.norm(vector)) > 1e-6:
+            basis = np.vstack([basis, vector / length])
+            head = min(_heads(signs, order), key=lambda term: term in heads)
+            heads.add(head)
+            chosen.append(_written(dict(sorted(signs.items(), key=lambda term: order[term[0]])), head))
+    return chosen
+
+
+def _heads(signs: dict[str, int], order: dict[str, int]) -> list[str]:
+    """The terms that a sum might define, likeliest first."""
+    current = sorted((term for term in signs if order[term] < len(order) // 2), key=lambda term: -order[term])
+    if len(current) == 2:  # a change since last month, not a balance with a single flow
+        return sorted(current, key=lambda term: (f"prev({term})" in signs, order[term] < order[current[0]]))
+    alone = [term for term in current if list(signs.values()).count(signs[term]) == 1]
+    return [*(term for term in current if f"prev({term})" in signs), *alone, *current]
+
+
+def _written(signs: dict[str, int], head: str) -> str:
+    """
+    >>> _written({"sales": 1, "purchases": -1, "stock": 1, "prev(stock)": -1}, "stock")
+    'stock = prev(stock) + purchases - sales'
+    """
+    terms = sorted(
+        (term for term in signs if term != head), key=lambda t: (signs[t] == signs[head], t != f"prev({head})")
+    )
+    right = "".join(f" {'-' if signs[term] == signs[head] else '+'} {term}" for term in terms)
+    return f"{head} = {right.removeprefix(' + ').strip()}"
+
+
+def _signs(text: str) -> dict[str, int]:
+    """The signs of a plain sum or roll-forward; empty for any other relation."""
+    signs = {}
+    for product, coefficient in parse(text).polynomial.items():
+        if len(product) != 1 or abs(coefficient) != 1 or product[0][1:] not in ((0, -1), (1, -1)):
+            return {}
+        name = quote(product[0].item)
+        signs[f"prev({name})" if product[0].lag else name] = int(coefficient)
+    return signs

@@ -1,5 +1,9 @@
 """The CRF's features: the paper's, then those from relations and history."""
 
+import json
+from functools import cache
+from pathlib import Path
+
 import numpy as np
 
 from detectors.ledger.arrays import Floats
@@ -22,6 +26,13 @@ EDGE = tuple(
 )
 NAMES = PAPER_ITEM + HISTORY_ITEM + RELATION + EDGE
 PAPER = PAPER_ITEM + EDGE
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+
+
+@cache
+def shipped_weights() -> Floats:
+    weights = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))["weights"]
+    return np.array([weights[name] for name in NAMES], float)
 
 
 def features_of(rules: Rules, graph: Graph, outlook: Outlook, checks: Checks, explanation: Explanation) -> Floats:

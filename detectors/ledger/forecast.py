@@ -23,11 +23,11 @@ SLOPES = (0.0, 0.3, 4.0)
 SEASONS = ((0.0, 0.0), (0.7, 0.01), (8.0, 0.05), (8.0, 0.6), (150.0, 0.15), (150.0, 2.5))  # pattern, yearly change
 SLOPE_MEMORY = 0.9
 
-TEMPER = 0.6  # under 1 spreads an item's trust over more models
-CALENDAR_RIDGE = 6.0  # months of evidence that the calendar does not matter
+TEMPER = 0.4  # under 1 spreads an item's trust over more models
+CALENDAR_RIDGE = 3.0  # months of evidence that the calendar does not matter
 RECENT = 0.88  # monthly decay of the errors that say how volatile an item is now
-SHRINKAGE = 0.7  # higher trusts the correlations between items less
-CLIP = 3.5  # standard deviations; one wild month must not widen the forecasts for years
+SHRINKAGE = 1.3  # higher trusts the correlations between items less
+CLIP = 3.0  # standard deviations; one wild month must not widen the forecasts for years
 FIRST_GUESS = 0.4  # relative error expected of an item with no record
 
 
@@ -42,7 +42,8 @@ class Forecast:
 
 def forecast(history: Floats, month: int) -> Forecast:
     """Predict `month` from the (months, items) table that ends just before it, with NaN for what is unknown."""
-    history = history[-WINDOW:] if len(history) else np.full((1, history.shape[1]), np.nan)
+    if not len(history):
+        history = np.full((1, history.shape[1]), np.nan)
     known = ~np.isnan(history)
     levels = _filled(history, known)
     size = np.abs(levels[-24:]).mean(axis=0)

@@ -67,7 +67,17 @@ class History:
         return Cells(*self.cells[:, rows]), self.tallies[rows]
 
     def at(self, month: int) -> Cells:
-        return Cells(*self.cells[:, month - self.first])
+        return Cells(*self.cells[:, month - self.first].copy())
+
+    def snapshot(self, month: int) -> bytes:
+        return np.append(self.tallies[month - self.first], self.cells[:, month - self.first]).tobytes()
+
+    def restore(self, month: int, snapshot: bytes) -> None:
+        self.tallies[month - self.first], cells = np.split(np.frombuffer(snapshot), [len(Tally._fields)])
+        self.cells[:, month - self.first, : len(cells) // len(self.cells)] = cells.reshape(len(self.cells), -1)
+
+    def reviewed(self) -> list[int]:
+        return [self.first + int(row) for row in np.flatnonzero(self.tallies[:, 0])]
 
     def record(self, month: int, cells: Cells, tally: Tally) -> None:
         self.cells[:, month - self.first] = cells

@@ -15,6 +15,7 @@ from detectors.ledger.outlook import Outlook
 from detectors.ledger.rules import INEQUALITY, Rules
 from detectors.ledger.search import Explanation, explain
 
+STRICTNESS = 2  # power of a carried fault's probability in the tally; higher is slower to suspect more of them
 RULED_OUT = -60.0  # a log potential that no evidence outweighs
 
 
@@ -54,6 +55,37 @@ class Case:
         sizes[: 2 * count, faults, 0] *= np.tile(np.where(wrong, 1e6, 0.0), 2)[:, None]
         return replace(self, explanation=explain(replace(self.causes, sizes=sizes)))
 
+    def reveals(self, wrong: Flags) -> Floats:
+        """Last month's true value of each item, where this month's figures contradict the settled one; else NaN.
+
+        A fault that was carried into the stock breaks nothing until the next stock figure starts from the truth.
+        """
+        rules, checks, count = self.rules, self.checks, len(wrong)
+        revealed = np.full(count, np.nan)
+        trusted = ~(rules.members & (wrong | ~checks.stated)).any(axis=1)
+        for row in np.flatnonzero(rules.looks_back_once & checks.beyond & trusted):
+            (term,) = np.flatnonzero(rules.mentions[row, count:])
+            if slope := checks.slopes[row, count + term]:
+                revealed[rules.past_item[term]] = self.outlook.past.settled[term] - checks.gaps[row] / slope
+        return revealed
+
+    def knowing(self, true: Floats) -> "Case":
+        """The same month, explained again now that some true values are known."""
+        causes, known = self.causes, ~np.isnan(true) & self.checks.stated
+        traces = np.zeros((len(causes.traces), known.sum()))
+        traces[: 2 * len(true)] = causes.effects[known].T / self.checks.unit[known]
+        evidence = np.append(causes.evidence, ((self.checks.values - true) / self.checks.unit)[known])
+        sizes = causes.sizes.copy()
+        sizes[traces.any(axis=1), -causes.innocent :, 0] = 0.0  # a real shock would have moved the true value too
+        causes = replace(causes, traces=np.hstack([causes.traces, traces]), evidence=evidence, sizes=sizes)
+        return replace(self, explanation=explain(causes))
+
+    def culprits(self) -> Flags:
+        """The items that the search alone would blame, given that at least one is wrong."""
+        probability = self.explanation.probability[: 2 * len(self.reported)].reshape(2, -1).sum(axis=0)
+        blamed: Flags = probability >= np.clip(probability.max(), 0.01, 0.5)
+        return blamed
+
     def settle(self, wrong: Flags) -> tuple[Cells, Tally]:
         """Repair the wrong items and what inherited from them, and note how much doubt remains."""
         rules, checks, found, effects = self.rules, self.checks, self.explanation, self.causes.effects
@@ -76,5 +108,7 @@ class Case:
         spread = np.sqrt(effects**2 @ (found.spread[now] * chosen) ** 2)
         lean = -effects @ ((probability - chosen) * size)
         hindsight = np.bincount(np.tile(rules.past_item, 2), found.probability[2 * count :], count).astype(float)
-        tally = Tally(1.0, found.faulty, max(alone.sum() - found.faulty, 0.0), min(carried.sum(), 1.0))
+        # Only near-certain cases count, or a few real surprises would teach the book to distrust the next ones.
+        sure = min(carried.max(initial=0.0) ** STRICTNESS, 1.0)
+        tally = Tally(1.0, found.faulty, max(alone.sum() - found.faulty, 0.0), sure)
         return Cells(self.reported, settled, self.places, spread, doubt, reach, lean, hindsight), tally

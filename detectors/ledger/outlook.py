@@ -11,7 +11,8 @@ from detectors.ledger.rules import Rules
 
 # A book starts from these habits, worth this many months, and then learns its own.
 HABITS = Tally(months=6.0, faulty=0.9, further=0.3, carried=0.12)
-HABIT_MEMORY = 0.96  # monthly decay: lower notices a bad spell sooner, and forgets it sooner
+HABIT_MEMORY = 0.94  # monthly decay: lower notices a bad spell sooner, and forgets it sooner
+PERSISTS = 0.05  # least chance that a figure blamed on history alone was the start of a new level
 COMMONLY = 0.2  # share of recent months in which an item must have been nil for its absence to mean zero
 
 
@@ -33,6 +34,8 @@ class Outlook:
     past: Past
     recent: Floats  # (up to 12 months, items), as reported
     places: Floats  # the decimal places that those figures were written with
+    discounted: Floats  # how much of last month's figure the forecast did not believe...
+    persists: Floats  # ...and the chance that it was real and goes on
     commonly_zero: Flags
     habits: Tally
 
@@ -42,17 +45,20 @@ def outlook(rules: Rules, history: History, month: int, fiscal_start: int) -> Ou
     reviewed = tallies[-24:, 0] > 0
     started = np.logical_or.accumulate(~np.isnan(cells.settled), axis=0)[-24:][reviewed]
     nil = started & (np.nan_to_num(cells.settled[-24:][reviewed]) == 0)
+    discounted = np.nan_to_num(cells.reported[-1:] - cells.settled[-1:] - cells.lean[-1:]).sum(axis=0)
     return Outlook(
         forecast(cells.settled + cells.lean, month),
-        _past(rules, cells, month, fiscal_start),
+        past_of(rules, cells, month, fiscal_start),
         cells.reported[-12:],
         cells.places[-12:],
+        discounted,
+        cells.doubt[-1:].sum(axis=0) + PERSISTS * (cells.spread[-1:].sum(axis=0) > 0.02 * np.abs(discounted)),
         nil.sum(axis=0) > COMMONLY * started.sum(axis=0),
         Tally(*(HABITS + HABIT_MEMORY ** np.arange(len(tallies))[::-1] @ tallies)),
     )
 
 
-def _past(rules: Rules, cells: Cells, month: int, fiscal_start: int) -> Past:
+def past_of(rules: Rules, cells: Cells, month: int, fiscal_start: int) -> Past:
     to_date = rules.past_year_lag >= 0
     nearest = rules.past_lag + to_date
     months = np.where(to_date, (month - rules.past_year_lag - fiscal_start + 1) % 12, 1)
@@ -64,14 +70,15 @@ def _past(rules: Rules, cells: Cells, month: int, fiscal_start: int) -> Past:
         summed: Floats = np.where(chosen, table[:, rules.past_item], 0.0).sum(axis=0)
         return summed
 
-    doubt = total(cells.doubt)
-    reach = np.sqrt(total(cells.doubt * cells.reach**2) / (doubt + 1e-300))
-    hindsight = total(cells.hindsight, spanned & (age < nearest + months - 1))
+    # All but the newest month of a year to date were checked a month ago, and `hindsight` is what that showed.
+    newest = spanned & (age == nearest)
+    doubt = total(cells.doubt, newest) + total(cells.hindsight, newest) * (months > 1)
+    reach = np.sqrt(total(cells.doubt * cells.reach**2) / (total(cells.doubt) + 1e-300))
     return Past(
         total(cells.settled) + absent,
         total(np.where(np.isnan(cells.reported), cells.settled, cells.reported)) + absent,
         months.astype(float),
         np.sqrt(total(cells.spread**2)),
-        np.minimum(doubt + hindsight, 1.0),
+        np.minimum(doubt, 1.0),
         reach,
     )

@@ -34,7 +34,7 @@ class Relation:
 
     text: str
     items: tuple[str, ...]
-    defines: str | None  # the item that stands alone on the left of an equation
+    defines: str | None  # the item that stands alone on one side of an equation, the left if both do
     comparison: str
     polynomial: Polynomial
     divisors: tuple[Polynomial, ...]
@@ -67,6 +67,11 @@ class _Token(NamedTuple):
     kind: str
     text: str
     start: int
+
+
+def _name(token: _Token) -> str:
+    mark = token.text[0]
+    return token.text[1:-1].replace(mark * 2, mark) if token.kind == "quoted" else token.text
 
 
 class _Parser:
@@ -106,11 +111,13 @@ class _Parser:
     def relation(self) -> Relation:
         try:
             left = self.sum()
-            alone = next(iter(self.items), None) if self.position == 1 else None
+            alone = _name(self.tokens[0]) if self.position == 1 else None
             comparison = self.take("=", ">=", "<=", ">", "<")
             if not comparison:
                 self.unexpected('compare two sides with =, >= or <=, and quote a name with spaces: "net sales"')
-            right = self.sum()
+            middle, right = self.position, self.sum()
+            if alone is None and self.position == middle + 1:
+                alone = _name(self.tokens[middle])
             if self.next.kind != "end":
                 self.unexpected('write one comparison, join terms with + - * /, and quote a name like "net sales"')
             gap = right.plus(left, -1) if "<" in comparison else left.plus(right, -1)
@@ -163,7 +170,7 @@ class _Parser:
             if text not in ("prev", "ytd"):
                 self.fail(start, f"there is no function {text[:40]!r}; use prev or ytd, or quote a name with brackets")
             return self.closed(self.prev(start) if text == "prev" else self.ytd(start))
-        item = text if kind == "name" else text[1:-1].replace(text[0] * 2, text[0])
+        item = _name(self.tokens[self.position - 1])
         self.items[item] = None
         return Quotient({(Term(item),): 1.0}, ONE)
 

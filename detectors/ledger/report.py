@@ -19,7 +19,7 @@ class Report(msgspec.Struct):
     figures: dict[str, Decimal]
     sums: dict[str, Decimal]
     learning: bool = False
-    taught: list[str] | None = None  # the wrong items, if someone has said
+    undo: bytes | None = None  # the month before, as it stood until this one revealed a fault in it
 
     def validate(self, month: int) -> None:
         for item, amount in (*self.figures.items(), *self.sums.items()):
@@ -40,7 +40,7 @@ class Report(msgspec.Struct):
         reported, places = np.array(rows, float).reshape(-1, 2).T
         return reported, places, np.array([self.disputes(item) for item in items], bool)
 
-    def labels(self, case: Case, probability: Floats, wrong: Flags, settled: Floats) -> tuple[Label, ...]:
+    def labels(self, case: Case, probability: Floats, wrong: Flags, settled: Floats, taught: bool) -> tuple[Label, ...]:
         rules, checks, amounts = case.rules, case.checks, self.sums | self.figures
         expected = case.outlook.forecast.mean
         missing = ~checks.stated & (settled != 0) & (~np.isnan(expected) | rules.members.any(axis=0))
@@ -48,8 +48,8 @@ class Report(msgspec.Struct):
         labels = []
         for index, item in enumerate(rules.items):
             observed, chance = amounts.get(item), float(probability[index])
-            disputed = self.taught is None and self.disputes(item)
-            if not (wrong[index] or disputed or (missing[index] and self.taught is None)):
+            disputed = not taught and self.disputes(item)
+            if not (wrong[index] or disputed or (missing[index] and not taught)):
                 labels.append(Label(item, observed, chance, False))
                 continue
             broken = tuple(rules.relations[row].text for row in np.flatnonzero(checks.broken & rules.members[:, index]))

@@ -49,6 +49,9 @@ class Rules:
             self.solves[row, [place[term] for term, power in powers if power > 1 and not term.is_past]] = False
         self.members = self.mentions[:, : len(items)]
         self.kinds = np.array([_kind(relation) for relation in relations], np.int64)
+        looks_back = self.mentions[:, len(items) :]
+        last_month = (self.past_lag == 1) & (self.past_year_lag < 0)
+        self.looks_back_once = (looks_back.sum(axis=1) == 1) & (looks_back @ last_month) & (self.kinds == ROLL_FORWARD)
         self.strict = np.array([relation.comparison == ">" for relation in relations], bool)
         self.heads = [place[Term(r.defines)] if r.defines else None for r in relations]
         self.defined, self.defining = np.array(self._definitions(), np.int64).reshape(-1, 2).T

@@ -48,6 +48,9 @@ def explain(causes: Causes) -> Explanation:
             causes.traces, causes.evidence, causes.forecasts, causes.sizes, causes.innocent, causes.items,
             causes.crowding, np.array(members, np.int64), best - WORTH_KEEPING,
         )  # fmt: skip
+        if len(causes.forfeits):
+            owed = causes.forfeits * causes.untouched[members].all(axis=0)
+            scores -= np.append(causes.untouched @ owed, owed.sum())
         best = max(best, scores.max())
         for added in np.flatnonzero(scores >= best - WORTH_KEEPING).tolist():
             chosen = [*members, added] if added < len(causes.traces) else members
@@ -87,7 +90,7 @@ def _summarise(sets: list[tuple[float, list[int], Floats]], causes: Causes) -> E
         return np.bincount(cause, amounts, count).astype(float)
 
     faulty = weights[np.unique(owner[cause < causes.items])].sum()
-    return Explanation(total(mass), size, spread, total(mass * agrees), total(mass * sizes**2), faulty)
+    return Explanation(total(mass), size, spread, total(mass * agrees), total(mass * (sizes**2 + spreads**2)), faulty)
 
 
 @njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")  # type: ignore[untyped-decorator]
@@ -167,22 +170,34 @@ def _weigh_additions(
             for other in range(member, size):
                 error += inverse[member, other] * along[other]
                 variance += inverse[member, other] ** 2
-            density = blamed = 0.0
-            mixture = sizes[members[member]]
-            for component in range(len(mixture)):
-                width = mixture[component, 2] ** 2 + variance
-                distance = (error - mixture[component, 1]) ** 2 / width
-                if mixture[component, 0] > 0:
-                    # Far out, a power law takes over from the normal's tail: no size of fault is impossible.
-                    tail = math.exp(-distance / 2) if distance < 40 else 3.3e-6 / distance**2
-                    density += mixture[component, 0] * tail / math.sqrt(width)
-                if component < len(mixture) - innocent:
-                    blamed = density
+            density = _weigh_size(error, variance, sizes[members[member]], innocent, fits[added, member])
             score += math.log(density * inverse[member, member]) if density > 0 else -np.inf
             if members[member] < items:
                 lone += 1
                 score += math.log(lone * crowding) if lone > 1 else 0.0
-            fit = fits[added, member]
-            fit[0], fit[1], fit[2] = error, math.sqrt(variance), blamed / density
         scores[added] = score
     return scores, fits
+
+
+@njit(cache=True, error_model="numpy")  # type: ignore[untyped-decorator]
+def _weigh_size(error: float, variance: float, mixture: Floats, innocent: int, fit: Floats) -> float:
+    """How usual an error of about this size is. Fills `fit` with its size and spread as a fault, and its blame."""
+    density = blamed = shift = square = 0.0
+    for component in range(len(mixture)):
+        chance, mean, deviation = mixture[component, 0], mixture[component, 1], mixture[component, 2]
+        if chance == 0:
+            continue
+        width = deviation**2 + variance
+        distance = (error - mean) ** 2 / width
+        # Far out, a power law takes over from the normal's tail: no size of fault is impossible.
+        weight = chance * (math.exp(-distance / 2) if distance < 40 else 3.3e-6 / distance**2) / math.sqrt(width)
+        density += weight
+        if component < len(mixture) - innocent:
+            pull = (mean - error) * variance / width if distance < 40 else 0.0
+            blamed += weight
+            shift += weight * pull
+            square += weight * (pull**2 + variance * deviation**2 / width)
+    if blamed > 0:
+        shift /= blamed
+        fit[0], fit[1], fit[2] = error + shift, math.sqrt(max(square / blamed - shift**2, 0.0)), blamed / density
+    return density

@@ -9,6 +9,7 @@ import safetensors.numpy
 
 from detectors.ledger.arrays import Floats
 from detectors.ledger.history import History
+from detectors.ledger.months import REVISABLE
 from detectors.ledger.report import Report
 
 VERSION = 1
@@ -25,6 +26,13 @@ class Memory:
     reports: dict[int, Report] = field(default_factory=dict)  # the months open to revision, in order
     lessons: dict[int, list[str]] = field(default_factory=dict)  # the wrong items of each month that was taught
     untrained_lessons: int = 0
+
+    def admit(self, month: int, report: Report, items: tuple[str, ...]) -> None:
+        """Make room for a month, and forget what has grown too old."""
+        self.items, self.history = items, self.history.covering(month, len(items))
+        reports = self.reports | {month: report}
+        self.reports = {kept: reports[kept] for kept in sorted(reports) if kept >= self.history.end - 1 - REVISABLE}
+        self.lessons = {kept: wrong for kept, wrong in self.lessons.items() if kept >= self.history.first}
 
 
 class _Notes(msgspec.Struct):

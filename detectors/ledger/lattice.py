@@ -1,0 +1,62 @@
+"""Finds which columns of a table add up to nothing, by lattice reduction (Lenstra, Lenstra and Lovász, 1982).
+
+Regression needs more months than items. A lattice also uses the fact that the coefficients are small whole numbers,
+so a handful of months can give away a sum of a dozen parts.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from detectors.ledger.arrays import Floats
+
+MAX_STEPS = 400_000  # rounding errors could otherwise keep it swapping for ever
+
+
+def short_combinations(table: Floats) -> Floats:
+    """Rows of -1, 0 and 1 that nearly cancel the columns of `table`, in which the noise is about 1.
+
+    >>> table = np.array([[731, 412, 977, 319], [748, 425, 152, 323], [802, 391, 563, 411]])
+    >>> np.abs(short_combinations(table * 1.0)).tolist()
+    [[1.0, 1.0, 0.0, 1.0]]
+    """
+    columns = table.shape[1]
+    combinations = np.eye(columns)
+    _reduce(np.linalg.qr(np.vstack([table, combinations]), mode="r").T.copy(), combinations)
+    terms = np.abs(combinations).sum(axis=1)
+    near = np.abs(combinations @ table.T).max(axis=1) <= terms
+    found: Floats = combinations[near & (np.abs(combinations).max(axis=1) == 1)]
+    return found
+
+
+@njit(cache=True, error_model="numpy")  # type: ignore[untyped-decorator]
+def _reduce(basis: Floats, combinations: Floats) -> None:
+    """Shorten the rows of a lower triangular basis in place, doing the same to `combinations`."""
+    size, row = len(basis), 1
+    for _ in range(MAX_STEPS):
+        if row >= size:
+            return
+        for other in range(row - 1, -1, -1):
+            times = np.rint(basis[row, other] / basis[other, other])
+            if times:
+                for column in range(size):
+                    basis[row, column] -= times * basis[other, column]
+                    combinations[row, column] -= times * combinations[other, column]
+        last = row - 1
+        length = math.hypot(basis[row, last], basis[row, row])
+        if length >= 0.995 * abs(basis[last, last]):
+            row += 1
+            continue
+        # Swap the two rows, and rotate the basis back into a triangle.
+        cosine, sine = basis[row, last] / length, basis[row, row] / length
+        for column in range(size):
+            basis[last, column], basis[row, column] = basis[row, column], basis[last, column]
+            combinations[last, column], combinations[row, column] = (
+                combinations[row, column],
+                combinations[last, column],
+            )
+        for later in range(last, size):
+            first, second = basis[later, last], basis[later, row]
+            basis[later, last], basis[later, row] = cosine * first + sine * second, cosine * second - sine * first
+        row = max(last, 1)
