@@ -64,7 +64,6 @@ class Columns:
             return self.given(self.hints.column, "--column")
         taken = {*taken}
         found = [name for name in self.numeric if name not in taken and not self.counts_rows(name)]
-        found = [name for name in found if name not in words.LABEL] or found
         if not found:
             raise UserError(f"{self.table.name} has no column of numbers; it begins {self._first_row()}")
         return found
@@ -75,12 +74,12 @@ class Columns:
 
     def floats(self, frame: pl.DataFrame, name: str) -> pl.Series:
         cells = frame[name]
-        values = cells.cast(pl.Float64, strict=False)
-        if values.null_count() > cells.null_count() or self._comma(name):
-            odd = (cells.is_not_null() if self._comma(name) else values.is_null() & cells.is_not_null()).arg_true()
-            values = values.scatter(
-                odd, self.numerals(frame.select(LINE, pl.selectors.by_name(name))[odd], name).cast(pl.Float64)
-            )
+        # Most cells are plain, and a cast reads those quickly. Beside decimal commas, a point makes a cell not plain.
+        plain = cells.str.replace(".", " _", literal=True).str.replace(",", ".") if self._comma(name) else cells
+        values = plain.cast(pl.Float64, strict=False)
+        if len(odd := (values.is_null() & cells.is_not_null()).arg_true()):
+            digits = self.numerals(frame.select(LINE, pl.selectors.by_name(name))[odd], name)
+            values = values.scatter(odd, digits.cast(pl.Float64))
         if self._markers:
             values = values.set(values.is_in(self._markers).fill_null(False), None)
         if (huge := (values.abs() > limits.VALUE) & values.is_not_nan()).any():
@@ -116,19 +115,21 @@ class Columns:
         if self.hints.decimal:
             return self.hints.decimal == "comma"
         text = self.glance[name]
-        if self.table.separator != ";" and not text.str.contains(",", literal=True).any():
-            return bool(text.str.contains(r"\.\d{3}\.").any() and numbers.uses_comma(text))
+        marked = text.filter(text.str.contains(r"\d[.,]\d"))
+        unsure = marked.filter(marked.str.contains(_UNSURE))
+        if len(unsure) < len(marked) and marked.cast(pl.Float64, strict=False).count() == len(marked):
+            return False  # the usual case, and the quick one
         if (comma := numbers.uses_comma(text)) is not None:
             return comma
-        if self._file_comma is not None:
+        if self._file_comma is not None and (len(unsure) or self.table.separator == ";"):
             return self._file_comma
-        unsure = text.filter(text.str.contains(_UNSURE))
-        if len(unsure) and self.table.separator != ",":
+        separator = self.table.separator
+        if len(unsure) and separator != "," and (separator == ";" or "," in unsure[0]):
             raise UserError(
                 f'{self.table.name}: "{name}" has {shown(unsure[0])}, which may be about one or about a thousand; '
                 "pass --decimal point or --decimal comma"
             )
-        return self.table.separator == ";"
+        return False
 
     @cached_property
     def _file_comma(self) -> bool | None:
@@ -144,7 +145,7 @@ class Columns:
         if (long := joined.str.len_chars() > limits.NAME_LENGTH).any():
             raise self.table.error(frame, long.arg_true()[0], f"a name is over {limits.NAME_LENGTH} characters long")
         spelling = {
-            text: self._spellings.setdefault(f"{names} {words.folded(text)}", revived(text))
+            text: self._spellings.setdefault(f"{names} {words.folded(text).rstrip('.')}", revived(text))
             for text in joined.unique(maintain_order=True)
         }
         return joined.replace(spelling)

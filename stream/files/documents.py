@@ -11,7 +11,7 @@ from stream.errors import UserError
 from stream.formats import lines, pieces
 from stream.formats.pieces import Refused
 
-OPENING = re.compile(r'\s*(\[\s*)?\{\s*"')
+OPENING = re.compile(r'([#/`].*\n\s*)?(\[\s*)?\{\s*"')  # a stray first line should still get JSON's message
 
 _decode = msgspec.json.Decoder(float_hook=str).decode  # a number keeps its digits
 

@@ -1,7 +1,9 @@
 """Where a table begins, under whatever titles and notes stand above it."""
 
 import re
+import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from stream.files import words
@@ -12,8 +14,9 @@ ROWS = 200  # looked at; the header must be in the first half
 
 _NUMBER = re.compile(r"\W{0,3}\d[\d\s.,']*(e[-+]?\d+)?\W{0,3}", re.IGNORECASE)
 _DATED = re.compile(r"\d+[-/.:年]\d|\d[- ][a-z]{3,9}[- ]\d|^[a-z]{3}[- ]\d\d", re.IGNORECASE)
+_UNIT = re.compile(r"(?!-?inf)([(\[].*[)\]]|[^\s\d]{0,12}[23]?)", re.IGNORECASE)
 _MONTH = re.compile(
-    r"(19|20)\d\d([-/.年m] ?\d\d?|[01]\d)\b.*|\d\d?[-/.](\d\d?[-/.])?(19|20)\d\d|\D{3,9}[- ]\d\d(\d\d)?"
+    r"(19|20)\d\d([-/. 年m] ?\d\d?|[01]\d)\b.*|\d\d?[-/.](\d\d?[-/.])?(19|20)\d\d|\D{3,9}[- ]\d\d(\d\d)?"
 )
 
 
@@ -29,7 +32,7 @@ def find(rows: list[list[str]]) -> Header:
     >>> find([["Pump 7"], [], ["time", "flow"], ["", "l/s"], ["2027-01-02", "31.2"]])
     Header(names=['time', 'flow'], rows=4, found=True)
     """
-    rows = [[" ".join(cell.split()) for cell in row] for row in rows]
+    rows = [[] if row and row[0].startswith("sep=") else [" ".join(cell.split()) for cell in row] for row in rows]
     filled = [sum(map(bool, row)) for row in rows]
     data = [place for place, row in enumerate(rows) if _holds_data(row)]
     counts = Counter(filled[place] for place in data or range(len(rows)))
@@ -41,7 +44,7 @@ def find(rows: list[list[str]]) -> Header:
 
     # Notes such as "Interval, 60" look like data, but there are never many.
     wide = [place for place in data if filled[place] >= usual]
-    last = min(wide[8] if len(wide) > 8 else len(rows), ROWS // 2)
+    last = min(wide[:9][-1] + 1 if wide else len(rows), ROWS // 2)
     candidates = [
         place
         for place, row in enumerate(rows[:last])
@@ -49,10 +52,12 @@ def find(rows: list[list[str]]) -> Header:
     ]
     if not candidates:
         start = wide[0] if wide else 0
-        return Header(_named([""] * max(map(len, rows), default=0)), start, found=False)
+        return Header(named([""] * max(map(len, rows), default=0)), start, found=False)
     top = max(candidates, key=merit)
-    start = next((place for place in data if place > top), top + 1)
-    return Header(_named(rows[top] + [""] * (usual - len(rows[top]))), start)
+    # Below the header may come a row of units. Any other text there is for the reader to refuse.
+    below = rows[top + 1] if top + 1 < len(rows) and top + 1 not in data else []
+    start = top + 1 + bool(below and all(_UNIT.fullmatch(cell) for cell in below))
+    return Header(named(rows[top]), start)
 
 
 def _holds_data(row: list[str]) -> bool:
@@ -61,7 +66,8 @@ def _holds_data(row: list[str]) -> bool:
         return False
     if cells and all(cell.lower() in MISSING - {"-"} for cell in cells):
         return True
-    return any(_NUMBER.fullmatch(cell[:60]) or _DATED.match(cell) for cell in cells)
+    plain = (unicodedata.normalize("NFKC", cell[:60]) for cell in cells)
+    return any(_NUMBER.fullmatch(cell) or _DATED.match(cell) for cell in plain)
 
 
 def _may_name(row: list[str]) -> bool:
@@ -71,15 +77,19 @@ def _may_name(row: list[str]) -> bool:
     if len(cells) > 2 and (row[0] in words.TIME or cells == [*map(str, range(len(cells)))]):  # numbers as names
         return True
     months = {cell for cell in cells if _MONTH.fullmatch(cell.lower().rstrip("月日"))}
-    return len(months) >= 2 and not any(_NUMBER.fullmatch(cell) for cell in {*cells} - months) and row[0] not in months
+    return (
+        len(months) >= 2
+        and not any(_NUMBER.fullmatch(cell) for cell in {*cells} - months)
+        and (len(months) > 2 or row[0] not in months or cells[-1] in words.ITEM)
+    )
 
 
-def _named(cells: list[str]) -> list[str]:
+def named(cells: Iterable[str]) -> list[str]:
     """A name for every column, and no name twice."""
     names: dict[str, None] = {}
     for place, cell in enumerate(cells, 1):
         name = revived(cell.removeprefix("# ")) or f"column {place}"
-        while name in names:
+        while name in names or name == "*" or name[0] + name[-1] == "^$":  # polars would take those as patterns
             name = f"{name} ({place})"
         names[name] = None
     return [*names]

@@ -141,8 +141,9 @@ class LedgerFile:
         ids = columns.given([hints.id] if hints.id else [], "--id")
         items = columns.given([hints.item] if hints.item else [], "--item")
         items = items or [name for name in columns.filled if name in words.ITEM and _is_label(columns, name)][:1]
+        spare = [name for name in times.spare if name in words.TIME]  # any other large and rising number is money
         values = columns.given(hints.amount, "--amount")
-        values = values or columns.values([*times.names, *times.spare, *self._by, *ids, *items])
+        values = values or columns.values([*times.names, *spare, *self._by, *ids, *items])
         if items and len(values) > 1:
             if len(named := [name for name in values if name in words.AMOUNT]) != 1:
                 raise UserError(f"{table.name}: pass --amount with one of {listed(values)}")
@@ -221,9 +222,11 @@ class LedgerFile:
 
 
 def _is_label(columns: Columns, name: str) -> bool:
-    """Text, or codes such as account numbers, which repeat as amounts do not."""
-    text = columns.glance[name]
-    return name not in columns.numeric or (text.str.contains(r"^\d+$").all() and text.n_unique() * 2 <= len(text))
+    """Text, or codes such as account numbers. Codes repeat, and so does the date that they share."""
+    if name not in columns.numeric:
+        return True
+    text, first = columns.glance[name], columns.glance[columns.filled[0]]
+    return text.str.contains(r"^\d+$").all() and text.n_unique() * 2 <= len(text) and not first.is_unique().all()
 
 
 def months_of(when: pl.DataFrame, zone: tzinfo = UTC) -> pl.Series:

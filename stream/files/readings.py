@@ -38,7 +38,8 @@ class ReadingsFile:
             self.name, columns = table.name, Columns(table, hints)
             times = Times(columns)
             by = columns.given(hints.by, "--by") or _name_columns(columns, times)
-            self.channels = columns.values([*times.names, *times.spare, *by])
+            found = columns.values([*times.names, *times.spare, *by])
+            self.channels = [name for name in found if hints.column or name not in words.LABEL] or found
             self.timed, self.named = bool(times.names), bool(by)
             fields = [("line", "i8"), ("time", "i8"), ("fold", "i4"), ("sensor", "i4")]
             self.spool = Spool([*fields, ("values", "f8", (len(self.channels),))])
@@ -74,8 +75,8 @@ class ReadingsFile:
             rows["time"], rows["fold"] = _in_utc(when, columns.hints.timezone)
         if by:
             names = columns.names(frame, by)
-            found = {name: codes.setdefault(name, len(codes)) for name in names.unique(maintain_order=True)}
-            rows["sensor"] = names.replace_strict(found)
+            coded = {name: codes.setdefault(name, len(codes)) for name in names.unique(maintain_order=True)}
+            rows["sensor"] = names.replace_strict(coded)
         rows["values"] = np.stack([columns.floats(frame, name).to_numpy() for name in self.channels], axis=1)
         return rows
 

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import shutil
 import sys
 import zlib
@@ -16,7 +17,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, Any
 
-import charset_normalizer
+import chardet
 import polars as pl
 
 from stream.errors import UserError
@@ -27,7 +28,9 @@ LINE = "\nline"  # the column of line numbers; no header can have this name
 BLOCK = 2**22  # characters read at once: memory against the fixed cost of each step
 CELLS = 2**19  # likewise, where a file is read by rows
 COLUMNS = 4096
-ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]  # what spreadsheets write; a longer list means worse guesses
+_SKIPPED = re.compile(r"\n(#| *\n)")  # a comment, or an empty line
+# What spreadsheets write. A longer list means worse guesses.
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
 
 
 @dataclass(frozen=True)
@@ -90,10 +93,9 @@ def text_of(path: Path) -> str:
 
 
 def _encoding(start: bytes, name: str) -> str:
-    guess = charset_normalizer.from_bytes(start, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False).best()
-    if guess is None:
+    if not (encoding := chardet.detect(start, include_encodings=ENCODINGS)["encoding"]):
         raise UserError(f"{name} is not text, Parquet or xlsx")
-    return guess.encoding.replace("utf_8", "utf_8_sig")
+    return encoding
 
 
 @contextmanager
@@ -117,22 +119,22 @@ def _table(path: Path, name: str, hints: Hints) -> Table:
         return _parquet(path, name)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _workbook(path, name, hints.sheet)
-    if len(start) == 2**16:
-        start = start[: (start.rfind(b"\n") + 1) // 2 * 2] or start  # not in the midst of a character
     encoding = _encoding(start, name)
-    if not start.decode(encoding).strip():
+    if not (opening := start.decode(encoding, "ignore").strip()):
         raise UserError(f"{name} is empty")
 
     def text() -> IO[str]:
         return io.TextIOWrapper(binary(), encoding)
 
-    if documents.OPENING.match(start.decode(encoding)):
+    if documents.OPENING.match(opening):
         return _json(text, name)
     return _delimited(text, name)
 
 
 def _parquet(path: Path, name: str) -> Table:
     scan = pl.scan_parquet(path, glob=False)
+    names = scan.collect_schema().names()
+    scan = scan.rename(dict(zip(names, header.named(map(str.strip, names)), strict=True)))
     schema = {column: kind for column, kind in scan.collect_schema().items() if not kind.is_nested()}
     scan = scan.select(
         pl.selectors.by_name(column).cast(kind if kind.is_integer() or kind == pl.Float64 else pl.String)
@@ -192,13 +194,14 @@ def _json(text: Callable[[], IO[str]], name: str) -> Table:
     def rows() -> Iterator[dict[str, Any]]:
         return (documents.flat(document, f"{name} line {line}") | {LINE: line} for line, document in found())
 
-    columns = [column for column in dict.fromkeys(chain.from_iterable(rows())) if column != LINE]
+    keys = [key for key in dict.fromkeys(chain.from_iterable(rows())) if key != LINE]
+    columns = header.named(keys)
     _check_width(columns, name)
 
     def frames() -> Iterator[pl.DataFrame]:
-        pending, schema = rows(), dict.fromkeys(columns, pl.String) | {LINE: pl.Int64}
+        pending, schema = rows(), dict.fromkeys(keys, pl.String) | {LINE: pl.Int64}
         while batch := [*islice(pending, CELLS // len(schema))]:
-            yield _tidy(pl.from_dicts(batch, schema))
+            yield _tidy(pl.from_dicts(batch, schema).rename(dict(zip(keys, columns, strict=True))))
 
     return Table(name, columns, frames, documents=found)
 
@@ -214,7 +217,7 @@ def _delimited(text: Callable[[], IO[str]], name: str) -> Table:
         with text() as file:
             done = sum(1 for _ in islice(file, above))
             while block := file.read(BLOCK) + file.readline(BLOCK):
-                if separator == " " or any(mark in f"\n{block}" for mark in ('"', "\n\n", "\n#")):
+                if separator == " " or '"' in block or _SKIPPED.search(f"\n{block}"):
                     frame, done = _irregular(block, file, done)
                 else:
                     frame = pl.read_csv(
@@ -285,5 +288,5 @@ def _check_width(columns: list[str], name: str) -> None:
 
 def _tidy(frame: pl.DataFrame) -> pl.DataFrame:
     """Without stray spaces, and with null for an empty cell."""
-    cells = pl.exclude(LINE).str.strip_chars()
+    cells = pl.exclude(LINE).str.strip_chars(" \t\r\n\0\xa0\u3000")
     return frame.with_columns(pl.when(cells != "").then(cells))

@@ -31,20 +31,32 @@ class Times:
         self._columns, self._table, self._monthly = columns, columns.table, monthly
         given = columns.given(columns.hints.time, "--time")
         among = given or columns.filled
-        kinds = {name: self._kind(name, bool(given)) for name in sorted(among, key=lambda name: name not in words.TIME)}
-        self._date = next((name for name, kind in kinds.items() if kind in ("date", "moment", "number")), None)
+        kinds = {name: kind for name in among if (kind := self._kind(name, bool(given)))}
         self._clock = next((name for name, kind in kinds.items() if kind == "clock"), None)
+        self._date = min(
+            (name for name, kind in kinds.items() if kind != "clock"),
+            key=lambda name: (
+                kinds[name] == "count",
+                name not in words.TIME,
+                kinds[name] == "date" and not self._clock,
+            ),
+            default=None,
+        )
         self._parts = {part: name for part, named in words.PARTS.items() for name in among if name in named}
         if {"year", "month"} <= self._parts.keys() and kinds.get(self._date or "") not in ("date", "moment"):
             self._date = None
         else:
             dated = kinds.get(self._date or "") == "date" and not self._clock and "hour" in self._parts
             self._parts = {part: name for part, name in self._parts.items() if dated and part in ("hour", "minute")}
-        if kinds.get(self._date or "") == "moment":
+        if kinds.get(self._date or "") == "count" and self._clock and not given and self._unit != DAY:
+            self._date = None
+        if kinds.get(self._date or "") in ("moment", "epoch"):
             self._clock = None
-        self._numeric = kinds.get(self._date or "") == "number"
+        self._numeric = kinds.get(self._date or "") in ("epoch", "count")
         self.names = [*filter(None, [self._date, *self._parts.values(), self._clock])]
-        self.spare = [name for name, kind in kinds.items() if kind and name not in self.names]  # times, not channels
+        self.spare = [
+            name for name, kind in kinds.items() if kind != "count" and name not in self.names
+        ]  # times, not channels
         unread = [name for name in among if given or (name in words.TIME and name not in columns.numeric)]
         if unread and not self.names:
             cell = self._table.sample[unread[0]].drop_nulls().first()
@@ -59,21 +71,23 @@ class Times:
             if not (named or name in words.TIME_LIKE):
                 return None
             if not text.str.contains(r"^(19|20)\d\d([01]\d([0-3]\d(\d{4}|\d{6})?)?|\.[01]\d)$").all():
-                return "number" if self._counts_time(text, given, named) else None
+                return self._number_kind(text, given, named)
         if not read or len(read) * 2 < len(found):
             return None
         has_day, has_clock = map(any, zip(*read, strict=True))
         return "moment" if has_day and has_clock else "date" if has_day else "clock"
 
     @staticmethod
-    def _counts_time(text: pl.Series, given: bool, named: bool) -> bool:
+    def _number_kind(text: pl.Series, given: bool, named: bool) -> str | None:
         """A column called "time" or "T" may as well hold durations or temperatures, but those go up and down."""
         count = text.str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
         steps = np.sign(np.diff(count.to_numpy()))
         moves = int(np.count_nonzero(steps))
         one_way = abs(float(steps.sum())) > 0.9 * moves and moves > 0.05 * len(steps)
         epoch = len(count) > 0 and (count > 3e8).all()
-        return given or (named and (one_way or epoch)) or (one_way and epoch)
+        if epoch and (named or one_way):
+            return "epoch"
+        return "count" if given or (named and one_way) else None
 
     def read(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Each row's `time` in microseconds, null if it has none, and whether that is in `utc` or local."""

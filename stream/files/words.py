@@ -24,7 +24,7 @@ class Words:
 
 
 TIME = Words(
-    r"@?(t|ts|time|date|date[ /]?time|time ?stamp|epoch|month|period|year ?month|datum|zeit|fecha"
+    r"t( ?[(\[]m?s[)\]])?|@?(ts|time|date|date[ /]?time|time ?stamp|epoch|month|period|year ?month|datum|zeit|fecha"
     r"|时间戳?|日期|日期时间|月份|年月|期间)( ?[(\[].*| (s|sec|ms|us|ns|utc|local))?"
 )
 TIME_LIKE = Words(r".*(time|date|stamp|epoch|month|period| at| ts|时间|日期).*")

@@ -19,7 +19,7 @@ _values = msgspec.json.Decoder(Values).decode
 def point(line: bytes) -> dict[str, Any] | None:
     """A line's measurement, tags, fields and time. None for a comment."""
     try:
-        found: dict[str, Any] | None = parse_line(line)
+        found: dict[str, Any] | None = parse_line(line.decode())  # given bad UTF-8 itself, it raises SystemError
     except (LineFormatError, ValueError) as error:
         raise Refused("syntax", f"The record is neither JSON nor line protocol ({str(error)[:100]})") from None
     return found and found | {"fields": dict(reversed(found["fields"].items()))}  # the parser lists them last first
