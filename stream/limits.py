@@ -5,8 +5,6 @@ ELEMENTS = 100_000  # readings, entries or lines in one record
 NAME_LENGTH = 512  # characters in any name or id; Telegraf's tags make long sensor names
 CHANNELS = 256  # in one reading
 ITEMS = 500  # in one record of figures, and in one book
-SENSORS = 200_000  # in one shard
-BOOKS = 20_000  # in one shard
 
 VALUE = 1e30  # the largest reading: sums of squares stay far inside a float
 AMOUNT_DIGITS = 18  # before an amount's decimal point

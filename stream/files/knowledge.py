@@ -11,7 +11,7 @@ from stream.errors import UserError
 from stream.files import words
 from stream.files.columns import Columns
 from stream.files.hints import NO_HINTS
-from stream.files.ledgers import Book, months_of
+from stream.files.ledgers import Book, calendar_of
 from stream.files.tables import listed, open_table, text_of
 from stream.files.times import Times
 
@@ -61,7 +61,7 @@ def read_labels(path: Path, books: Mapping[str, Book]) -> dict[tuple[str, int], 
             frame, when = times.timed(frame, table.columns)
             flags = columns.floats(frame, optional["wrong"]) if "wrong" in optional else [1] * len(frame)
             owners = columns.names(frame, [optional["book"]]) if len(books) > 1 else [*books] * len(frame)
-            rows = zip(owners, months_of(when), columns.names(frame, [item]), flags, strict=True)
+            rows = zip(owners, calendar_of(when)[0], columns.names(frame, [item]), flags, strict=True)
             for row, (owner, month, name, flag) in enumerate(rows):
                 subject = next((subject for subject in books if owner in (subject, subject.partition("/")[2])), None)
                 if subject is None or month not in books[subject]:

@@ -33,7 +33,9 @@ class Month(NamedTuple):
 Book = dict[int, Month]
 
 _EXACT = Context(prec=60)
-_CELLS = {LINE: pl.Int64, "book": pl.String, "id": pl.String, "month": pl.Int64, "item": pl.String, "amount": pl.String}
+_CELLS = {LINE: pl.Int64, "month": pl.Int64, "day": pl.Int8} | dict.fromkeys(
+    ("book", "id", "item", "amount"), pl.String
+)
 
 
 class LedgerFile:
@@ -75,7 +77,7 @@ class LedgerFile:
                 raise UserError(f"{self.name} names no book; pass --book NAME, or --by COLUMN")
             months = [name for name in table.columns if (found := dates.attempt(name)) and found[0] is not None]
             cells, used, form = self._across(columns, months) if len(months) > 1 else self._down(columns)
-        self._cells = self._checked(table, cells.drop_nulls("amount").sort("month", maintain_order=True))
+        self._cells = self._checked(table, cells.drop_nulls("amount").sort("month", "day", maintain_order=True))
         passed = [name for name in columns.filled if name not in {*used, *self._by}]
         first, self.last_month = self._cells["month"].gather([0, -1])
         facts = [
@@ -95,8 +97,8 @@ class LedgerFile:
                 yield Figures(self._ledger, book, month, figures)
                 yield Close(self._ledger, book, month)
         else:
-            for _, book, id_, month, item, amount in self._cells.iter_rows():
-                yield Entry(self._ledger, book, id_, month, item, entries.amount(amount))
+            for _, month, day, book, id_, item, amount in self._cells.iter_rows():
+                yield Entry(self._ledger, book, id_, month, item, entries.amount(amount), day)
 
     def books(self) -> dict[str, Book]:
         """The months of each LEDGER/BOOK, oldest first."""
@@ -153,11 +155,11 @@ class LedgerFile:
         parts = []
         for frame in table.frames():
             frame, when = times.timed(frame, values)
-            month = months_of(when, self.zone(self._ledger))
+            month, day = calendar_of(when, self.zone(self._ledger))
             for name in values:
                 item = columns.names(frame, items) if items else name
                 id_ = columns.names(frame, ids) + (f":{name}" if len(values) > 1 else "") if ids else None
-                parts.append(self._part(columns, frame, name, id=id_, month=month, item=item))
+                parts.append(self._part(columns, frame, name, id=id_, month=month, day=day, item=item))
         form = f"items from {items[0]}; amounts from {values[0]}" if items else f"items {listed(values, 20)}"
         return pl.concat(parts), [*times.names, *ids, *items, *values], f"months from {listed(times.names)}; {form}"
 
@@ -177,8 +179,8 @@ class LedgerFile:
         for frame in table.frames():
             frame = frame.filter(~pl.all_horizontal(pl.selectors.by_name(months).is_null()))
             item = columns.names(frame, items)
-            for name, month in zip(months, months_of(when), strict=True):
-                parts.append(self._part(columns, frame, name, id=None, month=month, item=item))
+            for name, month in zip(months, calendar_of(when)[0], strict=True):
+                parts.append(self._part(columns, frame, name, id=None, month=month, day=1, item=item))
         return pl.concat(parts), [*months, *items], f"months across the top; items from {items[0]}"
 
     def _part(self, columns: Columns, frame: pl.DataFrame, name: str, **fields: object) -> pl.DataFrame:
@@ -229,8 +231,9 @@ def _is_label(columns: Columns, name: str) -> bool:
     return text.str.contains(r"^\d+$").all() and text.n_unique() * 2 <= len(text) and not first.is_unique().all()
 
 
-def months_of(when: pl.DataFrame, zone: tzinfo = UTC) -> pl.Series:
+def calendar_of(when: pl.DataFrame, zone: tzinfo = UTC) -> list[pl.Series]:
+    """The month of each time, and its day."""
     time = pl.col("time").cast(pl.Datetime("us"))
     there = time.dt.replace_time_zone("UTC").dt.convert_time_zone(str(zone)).dt.replace_time_zone(None)
     local = pl.when("utc").then(there).otherwise(time)
-    return when.select(local.dt.year().cast(pl.Int64) * 12 + local.dt.month() - 1).to_series()
+    return when.select(month=local.dt.year() * 12 + local.dt.month() - 1, day=local.dt.day()).get_columns()

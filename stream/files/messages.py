@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import groupby
 
 import msgspec
 import numpy as np
@@ -18,7 +18,6 @@ from stream.formats.readings import EARLIEST
 from stream.formats.records import Entry, to_json
 
 RECORD_BYTES = 2**17  # large enough that a record's own cost vanishes, and far under any broker's limit
-ENTRIES = 50  # in a record; even with the longest names, that is under a broker's limit
 
 
 def of_readings(source: ReadingsFile) -> Iterator[tuple[str, bytes]]:
@@ -50,5 +49,13 @@ def of_ledger(source: LedgerFile) -> Iterator[tuple[str, bytes]]:
             f"{source.name} runs to {month_name(source.last_month)}, which has not begun; remove that month"
         )
     for (subject, adds), run in groupby(source.records(), lambda r: (f"{r.ledger}/{r.book}", type(r) is Entry)):
-        while records := [*islice(run, ENTRIES if adds else 1)]:
-            yield subject, b"[%s]" % b",".join(map(to_json, records)) if adds else to_json(records[0])
+        pending = map(to_json, run)
+        for first in pending:
+            yield subject, b"[%s]" % b",".join([first, *_filling(pending)]) if adds else first
+
+
+def _filling(documents: Iterator[bytes]) -> Iterator[bytes]:
+    size = 0
+    while size < RECORD_BYTES and (document := next(documents, None)):
+        size += len(document)
+        yield document

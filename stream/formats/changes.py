@@ -56,15 +56,17 @@ def change(document: dict[str, Any] | None, key: Any, mapping: LedgerMapping, ca
     return [entry] if was == Void(entry.ledger, entry.book, entry.id or "") else [was, entry]
 
 
-def _entry(source: Source, day: Any, amount: Any, mapping: LedgerMapping, calendar: Calendar) -> Entry:
+def _entry(source: Source, when: Any, amount: Any, mapping: LedgerMapping, calendar: Calendar) -> Entry:
     ledger = entries.ledger_name(source.name(mapping.ledger or "", "ledger"))
+    month, day = calendar.place(when, ledger)
     return Entry(
         ledger,
         source.name(mapping.book or "", "book"),
         _id(source, mapping) if mapping.id or mapping.format == "debezium" else None,
-        calendar.month(day, ledger),
+        month,
         source.name(mapping.item or "", "item"),
         entries.amount(amount, mapping.amount or ""),
+        day,
     )
 
 

@@ -44,14 +44,14 @@ def ledger_name(value: Any) -> str:
 
 
 class Calendar:
-    """Finds the month of a date, in its ledger's time zone."""
+    """Finds the month and the day of a date, in its ledger's time zone."""
 
     def __init__(self, now: int, zone: Callable[[str], tzinfo]) -> None:
         today = datetime.fromtimestamp(now / 1e6 + limits.AHEAD_SECONDS, UTC) + _EASTMOST
         self.latest = today.year * 12 + today.month - 1
         self.zone = zone
 
-    def month(self, value: Any, ledger: str) -> int:
+    def place(self, value: Any, ledger: str) -> tuple[int, int]:
         try:
             day = self._day(value, ledger)
         except (ValueError, OverflowError, OSError, Refused):
@@ -62,7 +62,7 @@ class Calendar:
             raise Refused("future", f"The month {month_name(month)} has not begun; replay the record once it has.")
         if day.year < limits.FIRST_YEAR:
             raise Refused("time", f"The month {month_name(month)} is before {limits.FIRST_YEAR}; check the producer.")
-        return month
+        return month, day.day
 
     def _day(self, value: Any, ledger: str) -> date:
         if isinstance(value, date):

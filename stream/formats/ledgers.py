@@ -27,11 +27,11 @@ def decode_ledger_records(
     """The ledger records in the order sent, the index of each one's Kafka record, and what could not be used."""
     calendar = Calendar(now, zone)
     mapping = mapping if mapping and mapping.ledger else None
-    month = cache(lambda day, ledger: calendar.month(day, entries.ledger_name(ledger)))
+    place = cache(lambda date, ledger: calendar.place(date, entries.ledger_name(ledger)))
 
     def entry(row: native.Entry) -> Entry:
-        when = month(row.month if row.date is None else row.date, row.ledger)
-        return Entry(row.ledger, row.book, row.id, when, row.item, entries.amount(row.amount))
+        month, day = place(row.month if row.date is None else row.date, row.ledger)
+        return Entry(row.ledger, row.book, row.id, month, row.item, entries.amount(row.amount), day)
 
     decoded: list[LedgerRecord] = []
     origin: list[int] = []
@@ -92,14 +92,14 @@ def _native(document: dict[str, Any], piece: bytes, calendar: Calendar) -> list[
         ]
 
     book = pieces.name(book, "book")
-    month = calendar.month(document.get("month") if document.get("date") is None else document["date"], ledger)
+    month, day = calendar.place(document.get("month") if document.get("date") is None else document["date"], ledger)
     outcomes: list[Outcome] = []
     if "item" in document or "amount" in document:
         if document.get("figures") is not None:
             raise Refused("shape", 'The record has both an "amount" and "figures"; send them as two records.')
         id_ = None if document.get("id") is None else pieces.name(document["id"], "id")
         item = pieces.name(document.get("item"), "item")
-        outcomes.append(Entry(ledger, book, id_, month, item, entries.amount(document.get("amount"))))
+        outcomes.append(Entry(ledger, book, id_, month, item, entries.amount(document.get("amount")), day))
     elif "figures" in document:
         good, bad, fault = _figures(document["figures"])
         if good:

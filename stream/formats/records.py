@@ -39,6 +39,7 @@ class Entry(msgspec.Struct, frozen=True, tag=True, array_like=True, gc=False):
     month: int  # year * 12 + month - 1
     item: str
     amount: Decimal
+    day: int = 1  # of the month, in the ledger's zone
 
 
 class Void(msgspec.Struct, frozen=True, tag=True, array_like=True, gc=False):
@@ -75,11 +76,15 @@ def to_json(record: LedgerRecord) -> bytes:
     >>> to_json(Close("cigarettes", "changsha", 2026 * 12 + 2))
     b'{"ledger":"cigarettes","book":"changsha","month":"2026-03","close":true}'
     """
-    fields = {name: value for name, value in msgspec.structs.asdict(record).items() if value is not None}
-    if isinstance(record, Void):
-        fields["void"] = True
-    else:
-        fields["month"] = month_name(record.month)
-    if isinstance(record, Close):
-        fields["close"] = True
-    return msgspec.json.encode(fields)
+    fields: dict[str, object] = {"ledger": record.ledger, "book": record.book}
+    match record:
+        case Entry():
+            date = f"{month_name(record.month)}-{record.day:02}"
+            fields.update(id=record.id, date=date, item=record.item, amount=record.amount)
+        case Void():
+            fields.update(id=record.id, void=True)
+        case Figures():
+            fields.update(month=month_name(record.month), figures=record.figures)
+        case Close():
+            fields.update(month=month_name(record.month), close=True)
+    return msgspec.json.encode({name: value for name, value in fields.items() if value is not None})

@@ -12,15 +12,15 @@ from tests.stream.formats.wire import ledger, record
 MARCH = 2026 * 12 + 2
 WHERE = {"ledger": "shop", "book": "north"}
 NATIVE = WHERE | {"id": "7", "date": "2026-03-14", "item": "sales", "amount": "12.50"}
-ENTRY = Entry("shop", "north", "7", MARCH, "sales", Decimal("12.50"))
+ENTRY = Entry("shop", "north", "7", MARCH, "sales", Decimal("12.50"), 14)
 
 
 @pytest.mark.parametrize(
     "change",
-    [{}, {"id": 7}, {"amount": 12.5}, {"memo": "x"}, {"date": None, "month": "2026-03"}]
+    [{}, {"id": 7}, {"amount": 12.5}, {"memo": "x"}, {"month": "2025-01"}]
     + [
         {"date": date}
-        for date in ("2026/3/14", 20260314, "2026-03-31 23:59:59", 1773446400, 1773446400000, 1773446400.5)
+        for date in ("2026/3/14", 20260314, "2026-03-14 23:59:59", 1773446400, 1773446400000, 1773446400.5)
     ],
 )
 def test_every_form_gives_the_native_entry(change):
@@ -52,7 +52,7 @@ def test_json_numbers_are_exact(extra, sent, kept):
 
 def test_a_time_falls_in_the_month_of_the_ledgers_zone():
     late = NATIVE | {"date": "2026-02-28T20:00:00Z"}
-    assert ledger(late, zone=ZoneInfo("Asia/Shanghai"))[0] == [ENTRY]
+    assert ledger(late, zone=ZoneInfo("Asia/Shanghai"))[0] == [msgspec.structs.replace(ENTRY, day=1)]
     assert ledger(late)[0][0].month == MARCH - 1
 
 
@@ -87,7 +87,7 @@ PATHS = {"topic": "t", "ledger": "shop", "book": "$.branch", "date": "$.day", "i
 DEBEZIUM = LedgerMapping(format="debezium", **PATHS)
 ROW = {"id": 7, "branch": "north", "day": 20526, "total": "0.1032"}
 KEY = {"id": 7}
-CHANGED = Entry("shop", "north", "t:7", MARCH, "sales", Decimal("0.1032"))
+CHANGED = Entry("shop", "north", "t:7", MARCH, "sales", Decimal("0.1032"), 14)
 
 
 def event(op, before=None, after=None):
@@ -114,7 +114,7 @@ def test_a_mapping_follows_its_paths():
         event("u", ROW | {"total": "9"}, ROW),
         event("c", after=ROW | {"total": {"scale": 4, "value": "BAg="}}),
         event("c", after=ROW | {"day": "2026-03-14T01:00:00Z"}),
-        event("c", after=ROW | {"day": 1775001599_000_000}),  # the last second of March, on the database's own clock
+        event("c", after=ROW | {"day": 1773532799_000_000}),  # the last second of the day, on the database's own clock
         wrapped(event("c", after=ROW | {"total": "BAg="}), DECIMAL),
         wrapped(event("c", after=ROW), {"type": "string"}),
     ],
