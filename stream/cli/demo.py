@@ -1,0 +1,60 @@
+"""`offbeat demo`"""
+
+import os
+from typing import Annotated
+
+from typer import Option
+
+from stream.cli.options import Config, Json
+from stream.cli.output import say, show
+
+WELCOME = """
+A generated plant and a cigarette ledger are reporting. Each fault is announced, and its alert follows.
+
+  Console   http://{console}
+  Kafka     {kafka}, topics sensors, transactions and alerts
+  Try       offbeat status --config {config}
+            offbeat send FILE --sensor NAME --config {config}
+
+Ctrl-C stops everything.
+"""
+
+
+def demo(
+    seconds: Annotated[float | None, Option(min=0, help="Simulate this long.", show_default="until Ctrl-C")] = None,
+    as_json: Json = False,
+    config: Config = None,
+) -> None:
+    """Watch a simulated plant and ledger, on servers that stop with this command."""
+    from queue import SimpleQueue
+    from threading import Thread
+
+    from stream.alerts import Alert
+    from stream.client import Client
+    from stream.demo.simulator import play
+    from stream.demo.stage import staged
+    from stream.local.process import scratch
+    from stream.settings import PREFIX, load
+
+    def listen() -> None:
+        for alert in alerts:
+            heard.put(alert)
+
+    # The user's settings would send made-up data to their real Kafka, or page someone about it.
+    for name in [name for name in os.environ if name.startswith(PREFIX)]:
+        del os.environ[name]
+    say("Starting a broker, Redis and a worker" + (f", with settings of their own and not {config}" if config else ""))
+    heard: SimpleQueue[Alert] = SimpleQueue()
+    with scratch() as folder, staged(folder) as stage, Client(load(stage.config)) as client:
+        alerts = client.alerts()
+        Thread(target=listen, daemon=True).start()
+        stage.wait_until_ready()
+        places = {"console": stage.worker.address, "kafka": client.settings.kafka.servers, "config": stage.config}
+        for line in WELCOME.format(**places).splitlines():
+            say(line)
+        for cue in play(client, seconds):
+            stage.check()
+            if cue.news:
+                say(cue.news, "yellow" if cue.fault else "cyan")
+            while not heard.empty():
+                show(heard.get(), as_json)
