@@ -19,14 +19,14 @@ def inject(
     """
     values, wrong = true.copy(), np.zeros(len(true), bool)
     checked = ~np.isnan(rules.evaluate(rules.complete(np.append(true, past)))[0])
-    derived = np.isin(np.arange(len(true)), rules.defined[checked[rules.defining]])
+    derived = rules.derived(checked)
     carried = kind in ("shock", "hidden")
-    eligible = (np.abs(true) > 0) & (~derived if carried else rules.members[checked].any(axis=0))
+    eligible = ~np.isnan(true) & (~derived if carried else rules.members[checked].any(axis=0))
     candidates = random.permutation(np.flatnonzero(eligible))
     if kind == "nothing" or not len(candidates):
         return values, wrong
     if kind == "shock":
-        values[candidates] *= np.exp(random.normal(0, 0.1) + random.normal(0, 0.06, len(candidates)))
+        values[candidates] *= np.exp(random.normal(0, 0.1) + random.normal(0, 0.03, len(candidates)))
     elif kind == "clerical":
         item = candidates[0]
         values[item], wrong[item] = _mistyped(values[item], last[item], unit[item], random), True
@@ -34,6 +34,7 @@ def inject(
         chosen = candidates[: random.integers(1, 6) if kind == "several" else 1]
         signs = random.choice([-1, 1], len(chosen), p=[0.85, 0.15] if carried else None)
         values[chosen] *= 1 + signs * random.uniform(SMALLEST, LARGEST, len(chosen))
+        values[chosen] += (true[chosen] == 0) * np.nan_to_num(last[chosen]) * (not carried)  # a nil month, filled in
         wrong[chosen] = True
     if carried:
         values = rules.complete(np.append(np.where(derived, np.nan, values), past))[: len(true)]

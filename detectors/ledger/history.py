@@ -22,7 +22,7 @@ class Cells(NamedTuple):
     doubt: Floats  # probability that the settled value is wrong after all...
     reach: Floats  # ...and by about how much
     lean: Floats  # expected true value, less the settled one
-    hindsight: Floats  # probability, as of this month, that something earlier is wrong
+    echo: Floats  # an error in its earlier year to date that would explain one of this month's broken relations
 
 
 class Tally(NamedTuple):

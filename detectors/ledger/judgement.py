@@ -12,10 +12,12 @@ from detectors.ledger.features import features_of
 from detectors.ledger.graph import graph_of
 from detectors.ledger.history import Cells, Tally
 from detectors.ledger.outlook import Outlook
+from detectors.ledger.priors import INNOCENT
 from detectors.ledger.rules import INEQUALITY, Rules
 from detectors.ledger.search import Explanation, explain
 
 STRICTNESS = 2  # power of a carried fault's probability in the tally; higher is slower to suspect more of them
+UNFOUNDED = 0.01  # a cause less likely than this gives no repair
 RULED_OUT = -60.0  # a log potential that no evidence outweighs
 
 
@@ -44,14 +46,30 @@ class Case:
         """Each item's probability of being wrong, and the jointly likeliest labels."""
         rules, graph = self.rules, graph_of(self.rules)
         potentials = self.features() @ weights
-        violated = np.flatnonzero(self.checks.broken & (rules.kinds == INEQUALITY))
-        potentials[graph.items.stop + 2 * violated] = RULED_OUT
-        potentials[graph.items][~self.checks.stated] = RULED_OUT / 2 - 5  # unless it fails an inequality itself
-        return crf.label(graph, potentials)
+        # When the blame is shared thinly among a broken relation's items, the likeliest must still be named.
+        at_fault = (rules.members @ self._suspicion > 0.5) | (rules.kinds == INEQUALITY)
+        potentials[graph.items.stop + 2 * np.flatnonzero(self.checks.broken & at_fault)] = RULED_OUT
+        potentials[graph.items][~self.checks.stated] = RULED_OUT / 2  # unless it fails an inequality itself
+        probability, wrong = crf.label(graph, potentials)
+        if self.explanation.faulty > 0.5 and not wrong.any() and self.checks.broken.any():
+            wrong[probability.argmax()] = True  # likewise behind a computed total
+        return probability, wrong
+
+    @property
+    def _suspicion(self) -> Floats:
+        alone, carried = self.explanation.probability[: 2 * len(self.reported)].reshape(2, -1)
+        return np.asarray(alone + carried)
+
+    def broken_by(self, item: int) -> tuple[str, ...]:
+        """The broken relations that mention the item, or a total that was computed from it."""
+        count = len(self.reported)
+        reaches = (self.causes.effects[:, count + item] != 0) & ~self.checks.stated | (np.arange(count) == item)
+        rows = np.flatnonzero(self.checks.broken & (self.rules.members @ reaches))
+        return tuple(self.rules.relations[row].text for row in rows)
 
     def given(self, wrong: Flags) -> "Case":
         """The same month, explained by someone who knows which items are wrong."""
-        sizes, count, faults = self.causes.sizes.copy(), len(wrong), slice(-self.causes.innocent)
+        sizes, count, faults = self.causes.sizes.copy(), len(wrong), slice(-INNOCENT)
         sizes[: 2 * count, faults, 0] *= np.tile(np.where(wrong, 1e6, 0.0), 2)[:, None]
         return replace(self, explanation=explain(replace(self.causes, sizes=sizes)))
 
@@ -76,14 +94,13 @@ class Case:
         traces[: 2 * len(true)] = causes.effects[known].T / self.checks.unit[known]
         evidence = np.append(causes.evidence, ((self.checks.values - true) / self.checks.unit)[known])
         sizes = causes.sizes.copy()
-        sizes[traces.any(axis=1), -causes.innocent :, 0] = 0.0  # a real shock would have moved the true value too
+        sizes[traces.any(axis=1), -INNOCENT:, 0] = 0.0  # a real shock would have moved the true value too
         causes = replace(causes, traces=np.hstack([causes.traces, traces]), evidence=evidence, sizes=sizes)
         return replace(self, explanation=explain(causes))
 
     def culprits(self) -> Flags:
         """The items that the search alone would blame, given that at least one is wrong."""
-        probability = self.explanation.probability[: 2 * len(self.reported)].reshape(2, -1).sum(axis=0)
-        blamed: Flags = probability >= np.clip(probability.max(), 0.01, 0.5)
+        blamed: Flags = self._suspicion >= np.clip(self._suspicion.max(), UNFOUNDED, 0.5)
         return blamed
 
     def settle(self, wrong: Flags) -> tuple[Cells, Tally]:
@@ -92,7 +109,7 @@ class Case:
         count, now = len(wrong), slice(2 * len(wrong))
         probability, size = found.probability[now], found.size[now]
         alone, carried = probability.reshape(2, count)
-        chosen = np.concatenate([wrong & (alone >= carried), wrong & (alone < carried)])
+        chosen = np.concatenate([wrong & (alone >= carried), wrong & (alone < carried)]) & (probability > UNFOUNDED)
         repair = effects @ (size * chosen)
         settled = checks.values - repair
         if repair.any():
@@ -107,8 +124,19 @@ class Case:
         reach = np.sqrt(effects**2 @ np.where(chosen, unsure * size**2, found.square[now]) / (doubt + 1e-300))
         spread = np.sqrt(effects**2 @ (found.spread[now] * chosen) ** 2)
         lean = -effects @ ((probability - chosen) * size)
-        hindsight = np.bincount(np.tile(rules.past_item, 2), found.probability[2 * count :], count).astype(float)
+        if not checks.stated.all():
+            steepness = np.abs(checks.slopes[rules.defining, rules.defined])
+            computed = ~checks.stated[rules.defined] & (steepness > 0)
+            spread[rules.defined[computed]] += checks.noise[rules.defining[computed]] / steepness[computed]
         # Only near-certain cases count, or a few real surprises would teach the book to distrust the next ones.
         sure = min(carried.max(initial=0.0) ** STRICTNESS, 1.0)
         tally = Tally(1.0, found.faulty, max(alone.sum() - found.faulty, 0.0), sure)
-        return Cells(self.reported, settled, self.places, spread, doubt, reach, lean, hindsight), tally
+        return Cells(self.reported, settled, self.places, spread, doubt, reach, lean, self._echo()), tally
+
+    def _echo(self) -> Floats:
+        rules, checks, count = self.rules, self.checks, len(self.reported)
+        to_date = (rules.past_lag == 0) & (rules.past_year_lag == 0)
+        rows, terms = np.nonzero(checks.slopes[:, count:] * to_date * checks.broken[:, None])
+        echo = np.zeros(count)
+        echo[rules.past_item[terms]] = checks.gaps[rows] / checks.slopes[rows, count + terms]
+        return echo

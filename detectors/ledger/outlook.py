@@ -26,6 +26,7 @@ class Past:
     spread: Floats
     doubt: Floats
     reach: Floats
+    echo: Floats
 
 
 @dataclass(frozen=True)
@@ -70,15 +71,15 @@ def past_of(rules: Rules, cells: Cells, month: int, fiscal_start: int) -> Past:
         summed: Floats = np.where(chosen, table[:, rules.past_item], 0.0).sum(axis=0)
         return summed
 
-    # All but the newest month of a year to date were checked a month ago, and `hindsight` is what that showed.
+    # All but the newest month of a year to date were checked a month ago, and `echo` is what that showed.
     newest = spanned & (age == nearest)
-    doubt = total(cells.doubt, newest) + total(cells.hindsight, newest) * (months > 1)
     reach = np.sqrt(total(cells.doubt * cells.reach**2) / (total(cells.doubt) + 1e-300))
     return Past(
         total(cells.settled) + absent,
         total(np.where(np.isnan(cells.reported), cells.settled, cells.reported)) + absent,
         months.astype(float),
         np.sqrt(total(cells.spread**2)),
-        np.minimum(doubt, 1.0),
+        np.minimum(total(cells.doubt, newest), 1.0),
         reach,
+        total(cells.echo, newest) * (months > 1),
     )

@@ -52,7 +52,7 @@ class Report(msgspec.Struct):
             if not (wrong[index] or disputed or (missing[index] and not taught)):
                 labels.append(Label(item, observed, chance, False))
                 continue
-            broken = tuple(rules.relations[row].text for row in np.flatnonzero(checks.broken & rules.members[:, index]))
+            broken = case.broken_by(index)
             estimate = float(expected[index] if math.isnan(settled[index]) else settled[index])
             suggested = rounded(estimate, checks.places[index]) if math.isfinite(estimate) else None
             reason: Reason = "relations" if broken else "history"

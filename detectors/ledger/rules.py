@@ -111,11 +111,15 @@ class Rules:
                 break
         return effects
 
-    def quotients(self, checked: Flags) -> Flags:
-        """The items that a checkable ratio or growth rate defines."""
+    def derived(self, checked: Flags) -> Flags:
+        """The items that one of these relations defines."""
         found = np.zeros(len(self.items), bool)
-        found[self.defined] = checked[self.defining] & (self.kinds[self.defining] >= RATIO)
+        found[self.defined] = checked[self.defining]
         return found
+
+    def quotients(self, checked: Flags) -> Flags:
+        """Those among them that are ratios or growth rates."""
+        return self.derived(checked & (self.kinds >= RATIO))
 
 
 def _kind(relation: Relation) -> int:

@@ -12,6 +12,7 @@ from numba import njit
 
 from detectors.ledger.arrays import Floats, Ints
 from detectors.ledger.causes import Causes
+from detectors.ledger.priors import INNOCENT
 
 MAX_CAUSES = 24  # in one month
 ROUNDS = 14  # sets whose neighbours are explored; more finds rarer explanations, more slowly
@@ -45,7 +46,7 @@ def explain(causes: Causes) -> Explanation:
         extended.add(base)
         members = sorted(base)
         scores, fits = _weigh_additions(
-            causes.traces, causes.evidence, causes.forecasts, causes.sizes, causes.innocent, causes.items,
+            causes.traces, causes.evidence, causes.forecasts, causes.sizes, INNOCENT, causes.items,
             causes.crowding, np.array(members, np.int64), best - WORTH_KEEPING,
         )  # fmt: skip
         if len(causes.forfeits):

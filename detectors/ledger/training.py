@@ -17,7 +17,7 @@ MONTHS = 48  # the latest months are used; the rest serve as their history
 SOUND = 0.3  # a month with more doubt than this about any figure cannot stand for the truth
 
 # What is done to a month, and how often.
-MIX = {"nothing": 0.22, "shock": 0.06, "lone": 0.2, "several": 0.22, "clerical": 0.12, "hidden": 0.18}
+MIX = {"nothing": 0.26, "shock": 0.02, "lone": 0.2, "several": 0.22, "clerical": 0.12, "hidden": 0.18}
 MIX_HABITS = Tally(months=1.0, faulty=0.54, further=0.44, carried=0.18)  # the same, as a book would have tallied it
 
 

@@ -1,0 +1,108 @@
+"""How often figures go wrong, and by how much, before this month's evidence is weighed.
+
+Each cause has a mixture of normal distributions over its error, `reported - true`, as a (causes, components, 3) table
+of chance, mean and deviation. The last `INNOCENT` components are real events, not faults.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from detectors.ledger.arrays import Flags, Floats
+from detectors.ledger.checks import Checks
+from detectors.ledger.outlook import Outlook, Past
+
+# Shares of all faults. Each row has the share, then the mean and deviation of reported / true - 1.
+MISSTATED = np.array([(0.28, -0.16, 0.09), (0.25, 0.14, 0.09), (0.14, 0, 0.05), (0.02, 0, 0.005), (0.06, 0, 0.7)])
+UNDERREPORTED = np.array([(0.66, -0.17, 0.08), (0.08, 0.14, 0.09), (0.1, -0.04, 0.04), (0, 0, 1), (0.06, 0, 0.7)])
+SLIPPED = np.array([(0.02, 9, 0), (0.02, -0.9, 0), (0.01, -2, 0), *((0.005, 10.0**p - 1, 0) for p in (2, -2, 3, -3))])
+SWAPPED, STALE, OMITTED, WILD = 0.06, 0.06, 0.02, 0.01
+DIGITS = 10  # leading digits that are searched for a swap
+
+# Real events, as chances per item and month. Raising any of them means fewer alerts from history, true and false.
+SHOCKS = np.array([(0.008, 2.5), (1e-4, 5.0), (1e-6, 30.0)])  # with their size, in forecast deviations
+JUMP = 2e-5  # a move as large as the item itself...
+LIKELY_JUMP = 0.05  # ...if it has not been through a whole year, is often nil, or mostly stands still
+INNOCENT = len(SHOCKS) + 2
+
+# Relative rates.
+CLERICAL_CARRIED = 0.3  # carried faults are mostly incomplete counts, not slips
+DEFINED_CARRIED = 0.03  # a total is seldom overwritten and then built on
+UNGUARDED = 0.1  # with no relation to confirm it, a lone fault is taken to be rarer
+SUSPECT = 30.0  # an item that fails an inequality or differs from its entries
+
+PAST_FLOOR = 2e-4  # chance that an earlier figure which raised no doubt is wrong
+ECHO = 0.5  # chance that a year to date which was off last month is off by as much again
+
+
+def present(outlook: Outlook, checks: Checks, derived: Flags, guarded: Flags, suspect: Flags) -> Floats:
+    """For each item wrong alone, then for each item carried."""
+    values, habits = np.nan_to_num(checks.values), outlook.habits
+    deviation = np.hypot(outlook.forecast.deviation, checks.unit)
+    size = np.maximum(outlook.forecast.size, np.abs(values)) + checks.unit
+    repeats = (outlook.recent[1:] == outlook.recent[:-1]).sum(axis=0)
+    clerical = _clerical(values, checks.unit, outlook, deviation, size, repeats)
+    jumpy = (outlook.forecast.months < 12) | outlook.commonly_zero | (repeats > 3)
+    real = [
+        _normals(SHOCKS[:, 0], 0.0, deviation[:, None] * SHOCKS[:, 1]),
+        _normals(np.where(jumpy, LIKELY_JUMP, JUMP), 0.0, size / 2)[:, None],
+        _normals(outlook.persists * (np.abs(outlook.discounted) > deviation), outlook.discounted, deviation)[:, None],
+    ]
+    alone = np.concatenate([_proportional(MISSTATED, values, checks.unit), clerical, *real], axis=1)
+    alone[:, -INNOCENT:, 0] = 0.0
+    share = np.where(suspect, SUSPECT, np.where(guarded, 1.0, UNGUARDED)) * checks.stated / max(checks.stated.sum(), 1)
+    alone[..., 0] *= habits.faulty / habits.months * share[:, None]
+
+    clerical[..., 0] *= CLERICAL_CARRIED
+    carried = np.concatenate([_proportional(UNDERREPORTED, values, checks.unit), clerical, *real], axis=1)
+    source = np.where(derived, DEFINED_CARRIED, 1.0) * checks.stated
+    carried[..., 0] *= source[:, None]
+    carried[:, :-INNOCENT, 0] *= habits.carried / habits.months / max(source.sum(), 1)
+    return np.concatenate([alone, carried])
+
+
+def earlier(past: Past, unit: Floats, components: int) -> Floats:
+    """For each past term."""
+    broad = 0.1 * np.nan_to_num(np.abs(past.settled)) / np.maximum(past.months, 1) + unit
+    echoes = past.echo != 0
+    sizes = np.zeros((len(unit), components, 3))
+    sizes[:, 0] = _normals(0.7 * past.doubt, 0.0, past.reach + unit)
+    sizes[:, 1] = _normals(0.3 * past.doubt + PAST_FLOOR * past.months, 0.0, broad)
+    sizes[:, 2] = _normals(ECHO * echoes, past.echo, 0.05 * np.abs(past.echo) + unit)
+    sizes[:, 3] = _normals((past.doubt + ECHO / 10) * echoes, past.echo, broad)
+    return sizes
+
+
+def _normals(chance: ArrayLike, mean: ArrayLike, deviation: Floats) -> Floats:
+    sizes = np.empty((*deviation.shape, 3))
+    sizes[..., 0], sizes[..., 1], sizes[..., 2] = chance, mean, deviation
+    return sizes
+
+
+def _proportional(table: Floats, values: Floats, unit: Floats) -> Floats:
+    """Errors that are a share of the true value, as seen from the reported one."""
+    share, mean, deviation = table.T
+    factor = np.abs(1 + mean)
+    spread = np.abs(values)[:, None] * (deviation / factor**2) + unit[:, None] / (2 * np.minimum(factor, 1))
+    return _normals(share / factor * (values != 0)[:, None], values[:, None] * (mean / (1 + mean)), spread)
+
+
+def _clerical(
+    values: Floats, unit: Floats, outlook: Outlook, deviation: Floats, size: Floats, repeats: Floats
+) -> Floats:
+    """A slipped point or sign, two swapped digits, last month's figure, a zero, or anything at all."""
+    whole = np.rint(np.abs(values) / unit)[:, None]
+    length = np.floor(np.log10(np.maximum(whole, 1))) + 1
+    place = 10.0 ** (length - np.arange(DIGITS + 1))  # from a leading zero, which a swap may have put there
+    digits = whole // place % 10
+    change = 9 * (digits[:, :-1] - digits[:, 1:]) * np.floor(place[:, 1:])
+    chance = SWAPPED * (change != 0) / length
+    chance[:, 0] /= 10
+    swaps = _normals(chance, change * (unit * np.sign(values))[:, None], unit[:, None].repeat(DIGITS, axis=1) / 2)
+
+    # A repeat or a zero says nothing of the true value. It is telling to the extent that it is rare for the item.
+    stale = (values == outlook.recent[-1:]).any(axis=0)
+    usual = np.where(values == 0, (outlook.recent == 0).sum(axis=0), repeats)
+    telling = np.where(values == 0, OMITTED, STALE * stale) * (outlook.forecast.months > 2)
+    telling *= 2.5 * size / (unit + 0.4 * deviation * np.maximum(usual - 1, 0))
+    broad = [_normals(telling * (usual < 4) + WILD, 0.0, size)[:, None], _normals(WILD, 0.0, 10 * size)[:, None]]
+    return np.concatenate([_proportional(SLIPPED, values, unit), swaps, *broad], axis=1)
