@@ -8,12 +8,17 @@ from contextlib import contextmanager
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
+from stream import alertmanager, redis
 from stream.errors import UserError
 from stream.service.health import Health
 from stream.settings import Settings
+from stream.web import console
+from stream.web.board import Board
+from stream.web.hosts import guard
+from stream.web.lookups import Lookups
 
 
-def application(settings: Settings, health: Health) -> web.Application:
+def probes(health: Health) -> list[web.RouteDef]:
     async def metrics(_: web.Request) -> web.Response:
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
@@ -24,19 +29,25 @@ def application(settings: Settings, health: Health) -> web.Application:
         trouble = health.trouble
         return web.Response(status=503, text=f"{trouble}\n") if trouble else web.Response(text="ready\n")
 
-    app = web.Application()
-    app.add_routes([web.get("/metrics", metrics), web.get("/healthz", healthz), web.get("/readyz", readyz)])
-    return app
+    return [web.get("/metrics", metrics), web.get("/healthz", healthz), web.get("/readyz", readyz)]
 
 
 @contextmanager
 def serving(settings: Settings, health: Health) -> Iterator[None]:
     async def start() -> None:
-        runner = web.AppRunner(application(settings, health), access_log=None)
-        await runner.setup()
         host, _, port = settings.http.bind.rpartition(":")
-        await web.TCPSite(runner, host.strip("[]"), int(port)).start()
+        app = web.Application(middlewares=[guard(host := host.strip("[]"))])
+        app.add_routes(probes(health) + console.routes(Lookups(settings, store, board)))
+        runner = web.AppRunner(app, access_log=None)
+        await runner.setup()
+        await web.TCPSite(runner, host, int(port)).start()
+        chores.append(asyncio.create_task(board.ring()))
+        if settings.alertmanager.url:
+            chores.append(asyncio.create_task(alertmanager.forward(settings.alertmanager.url, store, board)))
 
+    store = redis.connect(settings)
+    board = Board(store)
+    chores: list[asyncio.Task[None]] = []  # the loop itself keeps no hold on a task
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="web", daemon=True).start()
     try:
