@@ -31,8 +31,8 @@ def audit(
     from stream.alerts import Alert, ledger_alert
     from stream.files import knowledge
     from stream.files.ledgers import LedgerFile
+    from stream.files.opening import stem
     from stream.files.output import check_apart, created, write_labels
-    from stream.files.tables import stem
     from stream.settings import load
 
     settings = load(config)

@@ -119,9 +119,9 @@ class Columns:
         unsure = marked.filter(marked.str.contains(_UNSURE))
         if len(unsure) < len(marked) and marked.cast(pl.Float64, strict=False).count() == len(marked):
             return False  # the usual case, and the quick one
-        if (comma := numbers.uses_comma(text)) is not None:
+        if len(unsure) < len(marked) and (comma := numbers.uses_comma(marked)) is not None:
             return comma
-        if self._file_comma is not None and (len(unsure) or self.table.separator == ";"):
+        if self._file_comma is not None:
             return self._file_comma
         separator = self.table.separator
         if len(unsure) and separator != "," and (separator == ";" or "," in unsure[0]):

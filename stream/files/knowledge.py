@@ -12,7 +12,8 @@ from stream.files import words
 from stream.files.columns import Columns
 from stream.files.hints import NO_HINTS
 from stream.files.ledgers import Book, calendar_of
-from stream.files.tables import listed, open_table, text_of
+from stream.files.opening import open_table, text_of
+from stream.files.tables import listed
 from stream.files.times import Times
 
 
@@ -55,8 +56,8 @@ def read_labels(path: Path, books: Mapping[str, Book]) -> dict[tuple[str, int], 
         columns = Columns(table, NO_HINTS)
         times, item = Times(columns, monthly=True), table.find("item", "--known")
         optional = {words.folded(name): name for name in table.columns}
-        if not times.names or (len(books) > 1 and "book" not in optional):
-            raise UserError(f"{path} needs a column of {'books' if times.names else 'months'}")
+        if not times.dated or (len(books) > 1 and "book" not in optional):
+            raise UserError(f"{path} needs a column of {'books' if times.dated else 'months'}")
         for frame in table.frames():
             frame, when = times.timed(frame, table.columns)
             flags = columns.floats(frame, optional["wrong"]) if "wrong" in optional else [1] * len(frame)

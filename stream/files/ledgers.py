@@ -17,7 +17,8 @@ from stream.errors import UserError
 from stream.files import dates, numbers, words
 from stream.files.columns import Columns
 from stream.files.hints import NO_HINTS, Hints
-from stream.files.tables import LINE, Table, listed, open_table
+from stream.files.opening import open_table
+from stream.files.tables import LINE, Table, listed
 from stream.files.times import Times, day_first
 from stream.formats import entries, pieces
 from stream.formats.ledgers import decode_ledger_records
@@ -138,14 +139,20 @@ class LedgerFile:
         """A date in each row, with either a column for each item or one that names the item."""
         table, hints = columns.table, columns.hints
         times = Times(columns, monthly=not hints.amount)
-        if not times.names:
-            raise UserError(f"{table.name} has no months, in a column or across the top; name their column with --time")
+        if not times.dated:
+            raise UserError(f"{table.name} has no months such as 2026-03, down the side or across the top; try --time")
         ids = columns.given([hints.id] if hints.id else [], "--id")
         items = columns.given([hints.item] if hints.item else [], "--item")
         items = items or [name for name in columns.filled if name in words.ITEM and _is_label(columns, name)][:1]
         spare = [name for name in times.spare if name in words.TIME]  # any other large and rising number is money
         values = columns.given(hints.amount, "--amount")
         values = values or columns.values([*times.names, *spare, *self._by, *ids, *items])
+        if not (items or hints.amount or hints.column):  # an item that is nil throughout may be all dashes
+            values += [
+                name
+                for name in table.columns
+                if name not in columns.filled and _dashes(columns, table.sample[name]).all()
+            ]
         if items and len(values) > 1:
             if len(named := [name for name in values if name in words.AMOUNT]) != 1:
                 raise UserError(f"{table.name}: pass --amount with one of {listed(values)}")
@@ -185,10 +192,7 @@ class LedgerFile:
 
     def _part(self, columns: Columns, frame: pl.DataFrame, name: str, **fields: object) -> pl.DataFrame:
         """One column's amounts, a row each."""
-        zeros = (
-            frame[name].cast(pl.String).is_in([dash for dash in numbers.DASHES if dash not in columns.hints.missing])
-        )
-        amount = columns.numerals(frame, name).set(zeros.fill_null(False), "0")
+        amount = columns.numerals(frame, name).set(_dashes(columns, frame[name]), "0")
         fields |= {
             LINE: frame[LINE],
             "book": columns.names(frame, self._by) if self._by else self._book,
@@ -221,6 +225,11 @@ class LedgerFile:
             if len(found := cells.filter(fault)):
                 raise table.error(found, 0, problem.format(item=found["item"][0], month=month_name(found["month"][0])))
         return cells
+
+
+def _dashes(columns: Columns, cells: pl.Series) -> pl.Series:
+    zeros = [dash for dash in numbers.DASHES if dash not in columns.hints.missing]
+    return cells.cast(pl.String).is_in(zeros).fill_null(False)
 
 
 def _is_label(columns: Columns, name: str) -> bool:

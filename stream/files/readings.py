@@ -16,8 +16,9 @@ from stream.errors import UserError
 from stream.files import words
 from stream.files.columns import Columns
 from stream.files.hints import NO_HINTS, Hints
+from stream.files.opening import open_table, stem
 from stream.files.spool import Spool
-from stream.files.tables import CELLS, LINE, listed, open_table, stem
+from stream.files.tables import CELLS, LINE, listed
 from stream.files.times import Times
 
 SHUFFLED = 0.1  # with this share of steps back in time, and as many forward, a file is unsorted, not a log with slips

@@ -89,6 +89,11 @@ class Times:
             return "epoch"
         return "count" if given or (named and one_way) else None
 
+    @property
+    def dated(self) -> bool:
+        """Whether the times fall on real dates, unlike a time of day or seconds since a logger started."""
+        return "year" in self._parts or bool(self._date and (not self._numeric or self._unit in (DAY, None)))
+
     def read(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Each row's `time` in microseconds, null if it has none, and whether that is in `utc` or local."""
         time, utc = pl.zeros(len(frame), pl.Int64, eager=True), pl.repeat(False, len(frame), eager=True)

@@ -20,7 +20,7 @@ _EASTMOST = timedelta(hours=14)
 def amount(value: Any, what: str = "amount") -> Decimal:
     """
     >>> amount("12.50"), amount("0.30000000000000004")
-    (Decimal('12.50'), Decimal('0.300000000000'))
+    (Decimal('12.50'), Decimal('0.3'))
     """
     number = value
     if type(value) in (str, int):
@@ -33,7 +33,9 @@ def amount(value: Any, what: str = "amount") -> Decimal:
         raise Refused("value", f'{shown(what)} is {found}. Send it like 1234.5 or "1234.50".')
     if number.adjusted() >= limits.AMOUNT_DIGITS:
         raise Refused("value", f"{shown(what)} is {shown(value)}; the limit is {limits.AMOUNT_DIGITS} whole digits.")
-    return number if _EXACT.add(number, _FINEST).same_quantum(_FINEST) else _EXACT.quantize(number, _FINEST)
+    if _EXACT.add(number, _FINEST).same_quantum(_FINEST):  # a sum has the places of its finer term
+        return number
+    return _EXACT.add(_EXACT.quantize(number, _FINEST).normalize(_EXACT), 0)
 
 
 def ledger_name(value: Any) -> str:

@@ -1,5 +1,6 @@
 """The native records, as types that msgspec checks while it decodes."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
 from typing import Annotated
@@ -34,10 +35,17 @@ class Columns(msgspec.Struct, forbid_unknown_fields=True):
     values: Annotated[dict[str, list[Value]], Meta(min_length=1, max_length=limits.CHANNELS)]
 
     def rows(self) -> list[Reading]:
-        """ValueError if the lists differ in length."""
+        """ValueError if the lists differ in length, or are too long."""
+        if too_wide(self.sensor, self.values, len(self.ts)):
+            raise ValueError
         channels, table = [*self.values], zip(*self.values.values(), strict=True)
         rows = zip(self.ts, table, strict=True)
         return [Reading(self.sensor, dict(zip(channels, row, strict=False)), time) for time, row in rows]
+
+
+def too_wide(sensor: str, channels: Iterable[str], rows: int) -> bool:
+    """Each refused row of a columnar record is written out with all its names, which must not run to gigabytes."""
+    return rows * (len(sensor) + sum(map(len, channels))) > limits.EXPANDED_BYTES
 
 
 class Entry(msgspec.Struct, forbid_unknown_fields=True, gc=False):

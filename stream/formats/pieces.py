@@ -156,12 +156,16 @@ def name(value: object, what: str) -> str:
     """A name or an id. A whole number serves as one."""
     if type(value) is int:
         value = str(value)
-    if not isinstance(value, str) or not value:
-        found = "missing" if value is None else shown(value)
-        raise Refused("name", f"The {what} is {found}; it must be text, and not empty.")
-    if len(value) > limits.NAME_LENGTH:
-        raise Refused("limit", f"The {what} {shown(value)} is too long; the limit is {limits.NAME_LENGTH} characters.")
-    return value
+    if isinstance(value, str) and 0 < len(value) <= limits.NAME_LENGTH:
+        return value
+    raise not_a_name(value, what)
+
+
+def not_a_name(value: object, what: str) -> Refused:
+    if isinstance(value, str) and value:
+        return Refused("limit", f"The {what} {shown(value)} is too long; the limit is {limits.NAME_LENGTH} characters.")
+    found = "missing" if value is None else shown(value)
+    return Refused("name", f"The {what} is {found}; it must be text, and not empty.")
 
 
 def first(document: dict[str, Any], keys: Iterable[str]) -> str | None:
@@ -202,7 +206,7 @@ class Source:
 
 def key_of(record: Record) -> Any:
     """The Kafka key: an object without its schema wrapper, or else text."""
-    if not record.key:
+    if not record.key or len(record.key) > limits.KEY_BYTES:
         return None
     try:
         return unwrapped(parse(_unframed(record.key)))[0]

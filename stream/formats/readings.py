@@ -136,10 +136,10 @@ def _faults(readings: Readings, now: int) -> dict[int, Refused]:
                 f"The time {time}Z is over {limits.AHEAD_SECONDS // 60} minutes ahead. "
                 "Check the producer's clock, and that local times carry their offset.",
             )
-    for channel in {*chain.from_iterable(readings.layouts)}:
-        try:
-            pieces.name(channel, "channel")
-        except Refused as refused:
-            holds = np.array([channel in layout for layout in readings.layouts])
-            faults.update(dict.fromkeys(np.flatnonzero(holds[readings.layout]).tolist(), refused))
+    names = {*chain.from_iterable(readings.layouts)}
+    if bad := {name for name in names if not 0 < len(name) <= limits.NAME_LENGTH}:
+        worst = [next(filter(bad.__contains__, layout), None) for layout in readings.layouts]
+        for row, layout in enumerate(readings.layout.tolist()):
+            if worst[layout] is not None:
+                faults[row] = pieces.not_a_name(worst[layout], "channel")
     return dict(sorted(faults.items()))

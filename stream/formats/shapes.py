@@ -11,7 +11,7 @@ import msgspec
 from stream import limits
 from stream.formats import lines, pieces
 from stream.formats.mappings import SensorMapping, follow, parts, steps
-from stream.formats.native import Reading, Stamp
+from stream.formats.native import Reading, Stamp, too_wide
 from stream.formats.pieces import Refused, Source, shown
 from stream.formats.records import Record
 
@@ -34,11 +34,12 @@ def read(record: Record, mapping: SensorMapping | None) -> list[Outcome]:
     except Refused as refused:
         return [(refused, record.value or b"")]
     is_text = not pieces.is_array(record.value)
+    key = pieces.key_of(record) if mapping else None
     outcomes: list[Outcome] = []
     for piece in found_pieces:
         try:
             if mapping and mapping.sensor:
-                outcomes += _mapped(piece, pieces.key_of(record), mapping)
+                outcomes += _mapped(piece, key, mapping)
             elif is_text and piece.lstrip()[:1] != b"{":
                 outcomes += _line(piece)
             else:
@@ -106,6 +107,8 @@ def _columns(sensor: str, times: list[Any], columns: Any, mapping: SensorMapping
     if not isinstance(columns, dict) or any(type(c) is not list or len(c) != len(times) for c in columns.values()):
         raise Refused("shape", f'"ts" lists {len(times)} times, so each of "values" must list as many numbers.')
     _check_channels(columns)
+    if too_wide(sensor, columns, len(times)):
+        raise Refused("limit", f"The record's {len(times):,} readings have very long names; send fewer in one.")
     rows = [
         {"sensor": sensor, "ts": time, "values": dict(zip(columns, row, strict=True))}
         for time, row in zip(pieces.counted(times), zip(*columns.values(), strict=True), strict=True)

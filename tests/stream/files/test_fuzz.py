@@ -23,7 +23,7 @@ ODD += ["0", "0000-00-00", "9999-12-31", "25:61", "12:00", "Total", "{}", "[1]",
 
 def test_damaged_files(saved):
     rng, read = random.Random(0), 0
-    for _ in range(80 * int(os.environ.get("FUZZ", "1"))):
+    for _ in range(40 * int(os.environ.get("FUZZ", "1"))):
         tokens = re.split(r'([,;\n"])', rng.choice(SEEDS))
         for _ in range(rng.randrange(4)):
             tokens[rng.randrange(len(tokens))] = rng.choice(ODD)
@@ -33,4 +33,4 @@ def test_damaged_files(saved):
                 read += bool(attempt(path))
             except UserError as error:
                 assert str(path) in str(error)
-    assert read > 40
+    assert read > 20

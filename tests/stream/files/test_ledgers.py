@@ -66,6 +66,12 @@ def test_a_table_is_figures_and_a_close_and_lines_are_entries(saved):
     assert [*lines.records()] == [Entry("shop", "north", "a", JANUARY + 1, "n", 5)]
 
 
+def test_a_dash_is_zero_unless_it_is_said_to_be_missing(saved):
+    path = saved("month,sales,returns\n2026-01,5,-\n")
+    assert figures(path) == {JANUARY: {"sales": 5, "returns": 0}}
+    assert figures(path, missing=["-"]) == {JANUARY: {"sales": 5}}
+
+
 def test_native_records_replace_and_void_as_in_kafka(saved):
     def entry(id_, amount):
         return Entry("shop", "main", id_, JANUARY, "sales", Decimal(amount))
@@ -91,6 +97,7 @@ def test_what_export_writes_is_inert_and_reads_back_exactly(saved):
         (down("2026-01", "2026-02").replace(",0,", ",1.2.3,"), 'line 3: "sales" is "1.2.3", which is not a number'),
         (down("2026-01", "2026-02").replace(",0,", ",1e18,"), "line 3: an amount has over 18"),
         (down("2026-01", "0226-02"), "line 3: the date is before 1800"),
+        ("month,item,amount\n1,a,5\n2,a,3\n", "has no months"),
         ("sales,growth\n5,1\n3,2\n", "has no months"),
         ("date,item,net,gross\n2026-01-01,a,1,2\n", "pass --amount with one of net, gross"),
         ("date,item,amount\n" + "".join(f"2026-01-01,item {n},5\n" for n in range(501)), "line 502: a book holds"),

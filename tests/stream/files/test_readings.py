@@ -9,7 +9,7 @@ import pytest
 import xlsxwriter
 
 from stream.errors import UserError
-from stream.files import readings, tables
+from stream.files import delimited, readings
 from stream.files.hints import Hints
 from stream.files.readings import ReadingsFile
 
@@ -151,7 +151,7 @@ def test_reading_in_pieces_changes_nothing(saved, monkeypatch, order):
     expected = read(saved(header + "".join(lines)))
     assert [when for _, when, _ in expected] == hours
     lines = {"forward": lines, "backward": lines[::-1], "shuffled": np.random.default_rng(0).permutation(lines)}[order]
-    monkeypatch.setattr(tables, "BLOCK", 400)
+    monkeypatch.setattr(delimited, "BLOCK", 400)
     monkeypatch.setattr(readings, "CELLS", 40)
     assert read(saved(header + "".join(lines))) == expected
 

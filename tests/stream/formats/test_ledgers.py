@@ -43,7 +43,7 @@ def test_all_records_survive_json_and_msgpack():
 @pytest.mark.parametrize("extra", [b"", b'"memo": 1, '])
 @pytest.mark.parametrize(
     ("sent", "kept"),
-    [(b"123456789012345678.91", "123456789012345678.91"), (b"0.1", "0.1"), (b"1e-999999", "0E-12"), (b"1.50", "1.50")],
+    [(b"123456789012345678.91", "123456789012345678.91"), (b"0.1", "0.1"), (b"1e-999999", "0"), (b"1.50", "1.50")],
 )
 def test_json_numbers_are_exact(extra, sent, kept):
     value = b'{%s"ledger": "a", "book": "b", "month": "2026-03", "item": "c", "amount": %s}' % (extra, sent)

@@ -110,6 +110,7 @@ def test_the_quick_way_with_lines_agrees_with_the_parser(measurement, tags, fiel
         (b"[" * 100_000, "limit"),
         (b" " * limits.RECORD_BYTES + json.dumps(NATIVE).encode(), "limit"),
         ([0] * (limits.ELEMENTS + 1), "limit"),
+        (NATIVE | {"ts": [1] * 1000, "values": {"c" * 100_000: [1] * 1000}}, "limit"),
         ({"values": VALUES}, "name"),
         (NATIVE | {"sensor": ""}, "name"),
         (NATIVE | {"sensor": ["pump"]}, "name"),
