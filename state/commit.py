@@ -80,13 +80,11 @@ def commit(leases: Sequence[Lease]) -> None:
                 for start in range(0, len(rest), COMMAND_ARGUMENTS):
                     part = rest[start : start + COMMAND_ARGUMENTS]
                     keys.append(lease.tables.key(table))
-                    arguments += command, len(part), *part  # type: ignore[arg-type]
+                    arguments += command, len(part), *part
 
     # 3. One atomic call. Redis caches the compiled script, and sending its text survives a restart.
     if refused := leases[0].tables.client.execute_command("EVAL", SCRIPT, len(keys), *keys, *arguments):
-        raise Fenced(
-            f"{leases[refused - 1].tables.prefix} has a newer owner, or Redis no longer holds what was written"
-        )
+        raise Fenced(f"{leases[refused - 1].tables.prefix} has a newer owner, or Redis lost what was written")
     for lease in leases:
         lease.committed = lease.position
         lease.writes.clear()

@@ -6,6 +6,8 @@ from typing import Any, Literal, Self, get_args
 import msgspec
 from msgspec import Struct, structs
 
+from detectors.readings import Readings
+from stream.alerts import moment
 from stream.formats.records import Reason
 
 KEPT_BYTES = 900_000  # of a value, and a tenth of that of a key: with the headers, under a broker's default limit
@@ -36,6 +38,11 @@ class Letter(Struct, frozen=True):
         return {"key": self.key and self.key[: KEPT_BYTES // 10], "value": self.data[:KEPT_BYTES], "headers": headers}
 
     @classmethod
+    def lost(cls, partition: tuple[str, int], log: str, offset: int, detail: str) -> Self:
+        """Stands in for records that are gone, so that their loss is on record."""
+        return cls(letter_id(*partition, log, offset), *partition, offset, 0, "lost", detail)
+
+    @classmethod
     def of(cls, record: Any) -> Self:
         story = {name: value.decode() for name, value in record.headers}
         return msgspec.convert(story | {"data": record.value or b"", "key": record.key}, cls, strict=False)
@@ -43,3 +50,9 @@ class Letter(Struct, frozen=True):
 
 def letter_id(*place: object) -> str:
     return hashlib.blake2b(repr(place).encode(), digest_size=8).hexdigest()
+
+
+def as_sent(batch: Readings, row: int) -> bytes:
+    """A decoded reading, back in the native form."""
+    sensor, time = batch.sensors[batch.sensor[row]], moment(int(batch.times[row]))
+    return msgspec.json.encode({"sensor": sensor, "ts": time, "values": batch.row(row)})

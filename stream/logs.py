@@ -7,7 +7,7 @@ from stream.settings import Log
 from stream.text import printable
 
 # Their troubles reach the log once, through the worker's own report; left alone they repeat them ten times a second.
-LIBRARIES = "aiokafka", "kafka", "faust", "mode", "numba"
+LIBRARIES = "aiokafka", "kafka", "faust", "mode", "numba", "stream.service.batching"
 
 
 class _Text(logging.Formatter):

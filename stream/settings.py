@@ -25,7 +25,7 @@ KafkaName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}\Z")]
 Positive = Annotated[float, Meta(gt=0)]
 
 
-class Section(Struct, frozen=True, kw_only=True):
+class Section(Struct):
     def __repr__(self) -> str:
         return f"<{type(self).__name__} settings>"  # some hold passwords, and a repr ends up in logs
 

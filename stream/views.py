@@ -5,6 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 from math import isnan
 
+import numpy as np
 from msgspec import Struct
 
 from detectors.ledger.months import month_name
@@ -58,7 +59,7 @@ def current_alerts(store: Store, kinds: tuple[str, ...] = ("sensors", "books")) 
 def sensors(store: Store) -> Iterator[SensorStatus]:
     for summary in filter(None, map(Summary.read, all_tables(store, "sensors"))):
         counts = (summary.records[field] for field in ("beats", "time", "late", "repeats"))
-        columns = (column.tolist() for column in (summary.states, summary.needed, summary.scores, *counts))
+        columns = map(np.ndarray.tolist, [summary.states, summary.needed, summary.scores, *counts])
         for name, state, needed, score, seen, time, late, repeats in zip(summary.names, *columns, strict=True):
             detail = f"needs {needed} more readings" if needed > 0 else ""
             if needed < 0:

@@ -1,4 +1,4 @@
-"""Real servers for the tests: one Apache Kafka and one Redis for the whole run, and a `Site` of its own for each test."""
+"""Real servers: one Apache Kafka and one Redis for the whole run, and a `Site` of its own for each test."""
 
 import os
 from contextlib import ExitStack

@@ -8,6 +8,7 @@ import urllib.error
 import urllib.request
 import uuid
 from contextlib import closing
+from pathlib import Path
 
 from kafka import TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
@@ -72,10 +73,12 @@ class Site:
         self.settings = settings.load(self.config)
         self.topics, self.store = self.settings.topics, redis.connect(self.settings)
 
-    def start(self, wait=True, env=None):
+    def start(self, wait=True, sabotage=None):
         """A worker, ready unless `wait` is false. It is a `Server`, and its log is printed if the test fails."""
         worker = servers.worker(self.config)
-        worker.env |= env or {}
+        if sabotage:
+            worker.command = [sys.executable, Path(__file__).with_name("saboteur.py"), sabotage, *worker.command[3:]]
+            worker.env["PYTHONSAFEPATH"] = "1"  # else this file would hide Python's own `site`
         self.stack.callback(lambda: print(worker.log.read_text()))
         self.stack.enter_context(worker)
         if wait:
@@ -94,6 +97,10 @@ class Site:
     def create(self, topic, partitions):
         with self.admin() as admin:
             admin.create_topics({topic: {"num_partitions": partitions}}, wait_for_metadata=True)
+
+    def reconnect(self):
+        """Produce with fresh knowledge of the topics."""
+        self._producer = None
 
     def produce(self, topic, records, key=None, partition=None, **options):
         """Send bytes as they are and anything else as JSON. `key` and `partition` may be functions of the index."""

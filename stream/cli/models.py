@@ -39,7 +39,7 @@ def models(
         if not published:
             say("No model has been published: every sensor uses the shared one.")
         return
-    trained_for = {model.version: model.sensors for model in published} | {SHARED: []}
+    trained_for = {SHARED: list[str](), **{model.version: model.sensors for model in published}}
     if restore not in trained_for:
         raise UserError(f"there is no model {restore}; `offbeat models` lists them")
     if not (sensors := sensor or trained_for[restore]):

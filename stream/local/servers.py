@@ -21,12 +21,13 @@ def redis_server(folder: Path, port: int | None = None, options: Sequence[str] =
 
 
 def kafka_server(folder: Path, port: int | None = None, overrides: Mapping[str, object] | None = None) -> Server:
-    """One KRaft node that is both broker and controller. `overrides` are broker properties."""
-    port, controller = port or free_port(), f"{HOST}:{free_port()}"
+    """One KRaft node that is both broker and controller. `overrides` are properties; its listeners add to ours."""
+    port, controller, overrides = port or free_port(), f"{HOST}:{free_port()}", dict(overrides or {})
+    listeners = [f"PLAINTEXT://{HOST}:{port}", f"CONTROLLER://{controller}", overrides.pop("listeners", None)]
     properties = {
         "node.id": 1,
         "process.roles": "broker,controller",
-        "listeners": f"PLAINTEXT://{HOST}:{port},CONTROLLER://{controller}",
+        "listeners": ",".join(str(listener) for listener in listeners if listener),
         "controller.listener.names": "CONTROLLER",
         "controller.quorum.voters": f"1@{controller}",
         "log.dirs": folder / "kafka",
@@ -37,7 +38,7 @@ def kafka_server(folder: Path, port: int | None = None, overrides: Mapping[str, 
         "transaction.state.log.replication.factor": 1,
         "transaction.state.log.min.isr": 1,
         "group.initial.rebalance.delay.ms": 0,
-        **(overrides or {}),
+        **overrides,
     }
     config = folder / "kafka.properties"
     config.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))

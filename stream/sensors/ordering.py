@@ -65,10 +65,10 @@ def _ripe(
 
 
 def _in_time(roster: NDArray[Any], slots: NDArray[Any], times: NDArray[Any]) -> NDArray[np.bool_]:
-    last = roster["time"][slots]
+    last: NDArray[np.int64] = roster["time"][slots]
     np.add.at(roster["late"], slots[times < last], 1)
     np.add.at(roster["repeats"], slots[times == last], 1)
-    return np.greater(times, last)
+    return last < times
 
 
 def _one_per_instant(roster: NDArray[Any], slots: NDArray[Any], rows: SensorRows) -> SensorRows:

@@ -34,5 +34,6 @@ class Summary:
     def read(tables: Tables) -> "Summary | None":
         if (data := tables.get("head", "summary")) is None:
             return None
-        names, *columns = msgspec.msgpack.decode(data)
-        return Summary(names, *map(np.frombuffer, columns, (RECORD, "<i8", "?", "<f4")))
+        names, records, needed, firing, scores = msgspec.msgpack.decode(data)
+        status = np.frombuffer(needed, np.int64), np.frombuffer(firing, np.bool_), np.frombuffer(scores, np.float32)
+        return Summary(names, np.frombuffer(records, RECORD), *status)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,8 +11,9 @@ from detectors.readings import SECOND
 from detectors.sensor import Change, Fleet, Model
 from state.models import load_model
 from state.store import Incompatible, Store
-from stream.alerts import microseconds, moment, sensor_alert, silence_alert, silence_over
+from stream.alerts import microseconds, sensor_alert, silence_alert, silence_over
 from stream.clock import now
+from stream.dead_letters import as_sent
 from stream.sensors import ordering, pulse
 from stream.sensors.journal import Journal, Page, pages
 from stream.sensors.roster import ADVISORY, RECORD, Roster
@@ -74,7 +74,7 @@ class Watcher:
         slots = self._slots(rows, self._capacity)
         if slots.min() < 0:
             for row in np.flatnonzero(slots < 0).tolist():
-                self.shard.refuse(rows.origin[row], _as_sent(rows, row), "capacity", self._full())
+                self.shard.refuse(rows.origin[row], as_sent(rows.readings, row), "capacity", self._full())
             rows, slots = rows.take(np.flatnonzero(slots >= 0)), slots[slots >= 0]
         waits = ordering.screen(self._roster.records, slots, *rows.frozen())
         if waits.any():
@@ -204,9 +204,3 @@ class Watcher:
 
     def _full(self) -> str:
         return f"there is no room for another sensor; raise capacity.sensors above {self._settings.capacity.sensors}"
-
-
-def _as_sent(rows: SensorRows, row: int) -> bytes:
-    batch = rows.readings
-    sensor, time = batch.sensors[batch.sensor[row]], moment(int(batch.times[row]))
-    return msgspec.json.encode({"sensor": sensor, "ts": time, "values": batch.row(row)})

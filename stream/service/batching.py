@@ -112,9 +112,9 @@ class Reader:
     async def deliver(self, partition: TopicPartition, fetch: Fetch) -> None:
         """Queue `fetch` for the agent of that partition's topic."""
         tp, generation = TP(*partition), self._faust.app.consumer_generation_id
-        await self._faust.callback(
-            ConsumerMessage(*tp, 0, 0.0, 0, None, None, fetch, None, 0, 0, tp, generation_id=generation)
-        )  # type: ignore[arg-type]
+        value: Any = fetch
+        message = ConsumerMessage(*tp, 0, 0.0, 0, None, None, value, None, 0, 0, tp, generation_id=generation)
+        await self._faust.callback(message)
 
     async def _check(self) -> None:
         self._kafka._coordinator.check_errors()  # until this is called, the coordinator waits
@@ -125,8 +125,6 @@ class Reader:
 
 class App(faust.App):
     """A Faust app whose agents receive `Fetch`es."""
-
-    logger = driver.logger  # Faust's services log under the module of their class, which here would be ours
 
     def __init__(self, name: str, connection: Mapping[str, Any], feed: Feed) -> None:
         super().__init__(
@@ -175,7 +173,6 @@ class _PassThrough(faust.Schema):  # type: ignore[type-arg]
 
 class _Thread(driver.AIOKafkaConsumerThread):
     app: App
-    logger = driver.logger
 
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
         return AIOKafkaConsumer(
@@ -195,7 +192,6 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
 class _Consumer(driver.Consumer):
     app: App
-    logger = driver.logger
 
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)

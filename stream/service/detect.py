@@ -59,7 +59,7 @@ class Detect(Generic[R]):
             position, loss = resume(saved, topic, held[partition])
             if loss:
                 detail = f"{loss}, so the {self._kind} of this shard lack part of their history"
-                shard.post(Letter(letter_id(*partition, saved), *partition, saved.offset, 0, "lost", detail))
+                shard.post(Letter.lost(partition, saved.log, saved.offset, detail))
             shard.move(position)
             self._detectors[partition], offsets[partition] = self._load(shard), position.offset
             await asyncio.sleep(0)  # loading can be long, and a signal should be heard
@@ -114,7 +114,7 @@ class Detect(Generic[R]):
                 try:
                     detector.obey(pack.command)
                 except LookupError as error:
-                    place = *shard.partition, record.offset, record.timestamp
+                    place = shard.partition.topic, shard.partition.partition, record.offset, record.timestamp
                     shard.post(
                         Letter(letter_id(*place), *place, "command", str(error), msgspec.json.encode(pack.command))
                     )

@@ -121,7 +121,7 @@ class Feed:
             if rebalances != self._rebalances:
                 return
             await self._prepare()
-            loaded, offsets = {}, {}
+            loaded, offsets = {}, dict[TopicPartition, int]()
             async with asyncio.timeout(ANSWER_SECONDS):
                 held = await reader.bounds(assigned) if assigned else {}
             for stage in self._stages:

@@ -65,9 +65,11 @@ class Ingest(Generic[R]):
             topic = topics[partition.topic]
             saved, clock = read_bookmark(bookmarks.get(partition), topic.id)
             position, loss = resume(saved, topic, offsets)
-            self._intakes[partition] = Intake(Source(*partition, position.log), position.offset, clock)
+            self._intakes[partition] = Intake(
+                Source(partition.topic, partition.partition, position.log), position.offset, clock
+            )
             if saved and loss:
-                letters.append(Letter(letter_id(*partition, saved), *partition, saved.offset, 0, "lost", loss))
+                letters.append(Letter.lost(partition, saved.log, saved.offset, loss))
         await self._publisher.letters(letters)
         return {partition: intake.offset for partition, intake in self._intakes.items()}
 
@@ -123,7 +125,7 @@ class Ingest(Generic[R]):
         _number_rows(rows.origin)
         sources = {self._intakes[partition].source.code: self._intakes[partition] for partition in fetched}
         for code, intake in sources.items():
-            intake.count(np.count_nonzero(rows.origin["source"] == code))
+            intake.count(int(np.count_nonzero(rows.origin["source"] == code)))
         letters = []
         for index, refused in groupby(refusals, attrgetter("index")):
             record, source = records[index], sources[int(origin["source"][index])].source
@@ -164,7 +166,7 @@ class Ingest(Generic[R]):
         if not (hurried and busy) and moment - self._reported < (BUSY_BEAT if rows_may_wait else IDLE_BEAT):
             return None
         self._reported = moment
-        return Progress(self._partitions, [(*partition, intake.clock) for partition, intake in self._intakes.items()])
+        return Progress(self._partitions, [(topic, n, intake.clock) for (topic, n), intake in self._intakes.items()])
 
     def _compare_clocks(self, moment: int) -> None:
         """Learn from the other workers which partition is slowest, and whether their rows may wait for ours."""

@@ -130,7 +130,8 @@ class SensorRows:
     @classmethod
     def decode(cls, data: bytes) -> Self:
         sensors, layouts, *columns, origin = cls._decode(data)
-        return cls(Readings(sensors, layouts, *map(np.frombuffer, columns, cls._types)), np.frombuffer(origin, ORIGIN))
+        arrays: list[Any] = list(map(np.frombuffer, columns, cls._types))
+        return cls(Readings(sensors, layouts, *arrays), np.frombuffer(origin, ORIGIN))
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

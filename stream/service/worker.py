@@ -5,12 +5,12 @@ import gc
 import logging
 import os
 import signal
-from collections.abc import AsyncIterator
 from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
 import uvloop
+from faust import StreamT
 from prometheus_client import REGISTRY
 
 from detectors.ledger import RelationError
@@ -40,7 +40,7 @@ STOP_SECONDS = 15  # to finish the round in hand and leave the group; with Kafka
 
 def add_ingest_agent(app: App, stage: Ingest[Any], publisher: Publisher, name: str) -> None:
     @app.agent(app.fetches(*stage.topics), name=name)
-    async def ingest(fetches: AsyncIterator[Fetch]) -> None:
+    async def ingest(fetches: StreamT[Fetch]) -> None:
         async for fetch in fetches:
             with fetch.handling():
                 rows, refused = stage.decode(fetch)
@@ -50,7 +50,7 @@ def add_ingest_agent(app: App, stage: Ingest[Any], publisher: Publisher, name: s
 
 def add_detect_agent(app: App, stage: Detect[Any], name: str) -> None:
     @app.agent(app.fetches(*stage.topics), name=name)
-    async def detect(fetches: AsyncIterator[Fetch]) -> None:
+    async def detect(fetches: StreamT[Fetch]) -> None:
         async for fetch in fetches:
             with fetch.handling():
                 stage.step(fetch)

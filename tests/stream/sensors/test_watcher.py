@@ -1,0 +1,121 @@
+"""One shard on a real Redis, with time in the test's hands."""
+
+import numpy as np
+import pytest
+
+from detectors.readings import SECOND, Readings
+from state.commit import commit
+from stream.clock import now
+from stream.sensors import journal, watcher
+from stream.sensors.summary import Summary
+from stream.sensors.watcher import IDLE, Watcher
+from stream.service import hold
+from stream.service.packs import ORIGIN, Progress, SensorRows
+from stream.settings import Sensors, Settings
+from tests.plant import CHANNELS, START, backtest, series
+
+SETTINGS = Settings()
+
+
+class Rig:
+    def __init__(self, load):
+        self.load, self.alerts = load, []
+        self.restart()
+
+    def restart(self, settings=SETTINGS):
+        self.watcher = Watcher(settings, None, self.load())
+
+    def step(self, clock, *parts):
+        shard = self.watcher.shard
+        shard.note(Progress({"sensors": 1}, [("sensors", 0, clock)]))
+        self.watcher.step(list(parts))
+        self.alerts += shard.pending_alerts.values()
+        shard.published()
+        commit([shard.lease])
+
+    @property
+    def summary(self):
+        return Summary.read(self.watcher.shard.lease.tables)
+
+    def size(self, table):
+        tables = self.watcher.shard.lease.tables
+        return tables.client.hlen(tables.key(table))
+
+
+@pytest.fixture
+def rig(new_shard, monkeypatch):
+    monkeypatch.setattr(watcher, "SURVEY", -SECOND)
+    monkeypatch.setattr(journal, "LEAST_ROWS", 200)
+    return Rig(new_shard("sensors"))
+
+
+def rows(sensor, values, times, arrived, pinned=True, fresh=False):
+    origin = np.zeros(len(values), ORIGIN)
+    origin["arrived"], origin["pinned"], origin["fresh"] = arrived, pinned, fresh
+    return SensorRows(Readings.of(sensor, CHANNELS, values, times), origin)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_cuts_restarts_and_disorder_within_the_allowance_give_a_backtests_alerts(rig, seed):
+    random, count = np.random.default_rng(seed), 1600
+    values, times, sent = series(count, seed), (START + np.arange(count)) * SECOND, 10**15 + np.arange(count) * 10**5
+    delayed = sent + random.integers(0, 3 * SECOND, count)
+    both = SensorRows.join([rows("neat", values, times, sent), rows("messy", values, times, delayed, pinned=False)])
+    order = np.argsort(both.origin["arrived"], kind="stable")
+    for part in np.split(order, np.unique(random.integers(1, len(order), 60))):
+        rig.step(int(both.origin["arrived"][part[-1]]), both.take(part))
+        if random.random() < 0.3:
+            rig.restart()
+    rig.step(int(sent[-1]) + 10 * SECOND)
+    for name in "neat", "messy":
+        assert [alert for alert in rig.alerts if alert.subject == name] == backtest(SETTINGS, name, values)
+    records = rig.summary.records
+    assert (records["beats"].tolist(), records["late"].sum(), records["repeats"].sum()) == ([count] * 2, 0, 0)
+    assert (rig.size("held"), rig.size("journal") < 20) == (0, True)
+
+
+def test_a_sensor_that_has_proved_orderly_is_scored_at_once(rig):
+    times = (START + np.arange(41)) * SECOND
+    rig.step(times[0], rows("pump", series(40), times[:40], times[0]))
+    assert rig.summary.records["beats"].tolist() == [0]
+    rig.step(times[10])
+    rig.step(times[10], rows("pump", series(1), times[40:], times[10]))
+    assert rig.summary.records["beats"].tolist() == [41]
+
+
+def test_a_partition_that_never_catches_up_cannot_fill_memory(rig, monkeypatch):
+    monkeypatch.setattr(hold, "MOST_ROWS", 100)
+    for start in range(0, 2000, 50):
+        times = (START + start + np.arange(50)) * SECOND
+        rig.step(0, rows("pump", series(50), times, times, pinned=False))
+    assert 1850 <= rig.summary.records["beats"][0] < 2000
+    assert rig.size("held") <= 4
+
+
+def test_silence_is_for_steady_live_sensors_and_ends_when_they_are_forgotten(rig):
+    start, random = now(), np.random.default_rng(0)
+    steady, erratic = start + np.arange(100) * SECOND, start + np.cumsum(random.exponential(SECOND, 100)).astype(int)
+    parts = [
+        rows("steady", series(100), steady, steady, fresh=True),
+        rows("replayed", series(100), steady - IDLE, steady),
+        rows("erratic", series(100), erratic, erratic, fresh=True),
+    ]
+    rig.step(start + 125 * SECOND, *parts)
+    assert rig.alerts == []
+    for hours in 1, 2:
+        rig.step(start + hours * 3600 * SECOND)
+        rig.restart()
+    assert [(alert.subject, alert.kind, alert.status) for alert in rig.alerts] == [("steady", "silence", "firing")]
+    rig.step(start + IDLE + 3600 * SECOND)
+    rig.restart()
+    rig.step(start + IDLE + 7200 * SECOND)
+    assert [alert.status for alert in rig.alerts] == ["firing", "resolved"]
+    assert (rig.summary.names, rig.size("snapshots")) == ([], 0)
+
+
+def test_changed_settings_apply_to_stored_sensors(rig):
+    values, times = series(800), (START + np.arange(800)) * SECOND
+    rig.step(times[700], rows("pump", values[:690], times[:690], times[:690]))
+    rig.restart(Settings(sensors=Sensors(sensitivity=1e-6, learn=600)))
+    rig.step(times[-1], rows("pump", values[690:], times[690:], times[700]))
+    assert (rig.alerts, rig.summary.needed.tolist()) == ([], [0])

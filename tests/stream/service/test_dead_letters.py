@@ -1,0 +1,39 @@
+"""What cannot be used is kept, with its cause, and can be sent again."""
+
+import json
+
+from tests.plant import entry, readings, series
+from tests.site import metric, until
+
+
+def test_a_bad_record_or_element_costs_only_itself_and_a_flood_stays_out_of_the_log(site):
+    worker, good = site.start(), readings("pump", series(4))
+    bad = {"sensor": "pump", "ts": "yesterday", "values": {"flow": 1}}
+    records = [good[0], b"\xff\xfe", [good[1], bad, good[2]], b"[" * 100_000, *[b"{"] * 2000, good[3]]
+    site.produce(site.topics.sensors, records, partition=2)
+    until(lambda: site.used() == 4 and metric(worker, "offbeat_dead_letters_total") == 2003)
+    letters = {letter.offset: letter for letter in site.letters()}
+    assert (letters[1].topic, letters[1].partition, letters[1].data) == (site.topics.sensors, 2, b"\xff\xfe")
+    assert (json.loads(letters[2].data), letters[2].reason) == (bad, "time")
+    assert len(worker.log.read_text().splitlines()) < 10
+    assert f"{site.topics.sensors}[2]@2  time:" in site.command("dead-letters").stdout
+
+
+def test_letters_replayed_once_the_cause_is_fixed_count_once(site):
+    site.configure(kafka={"shards": 1}, capacity={"sensors": 1, "books": 1})
+    worker = site.start()
+    site.produce(site.topics.sensors, [*readings("first", series(1)), *readings("second", series(3)), b"{"], key=b"k")
+    site.produce(site.topics.transactions, [entry(0, "a", 1), *[entry(0, "a", 5, book="second")] * 2], key=b"k")
+    until(lambda: len(site.letters()) == 6 and site.used() == 1)
+    assert sorted(letter.reason for letter in site.letters()) == ["capacity"] * 5 + ["syntax"]
+
+    worker.stop(15)
+    site.configure(capacity={"sensors": 2, "books": 2})
+    worker = site.start()
+    assert "Sent 5 records again; 1 are still refused" in site.command("dead-letters", "--replay").stderr
+    assert "Sent 0 records again; 1 are still refused" in site.command("dead-letters", "--replay").stderr
+    with site.admin() as admin:  # as if the first replay had crashed before it could note how far it had come
+        admin.delete_groups([f"{site.name}-replay"])
+    assert "Sent 5 records again" in site.command("dead-letters", "--replay").stderr
+    until(lambda: metric(worker, "offbeat_ledger_records_total") == 4 and site.used() == 4)
+    assert site.command("export", "shop/second").stdout.split() == ["month,a", "2020-01,10"]

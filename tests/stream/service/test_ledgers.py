@@ -1,0 +1,130 @@
+"""Entries and figures in through Kafka, alerts out."""
+
+import csv
+import io
+import json
+
+import psutil
+
+from tests.plant import RELATIONS, close, entry, figures, month_name, table
+from tests.site import metric, until
+
+
+def audited(site, months, book="shop/main"):
+    until(lambda: book in site.books() and site.books()[book].audited == months)
+
+
+def exported(site, book="shop/main"):
+    rows = csv.DictReader(io.StringIO(site.command("export", book, check=False).stdout))
+    return {row.pop("month"): {item: text for item, text in row.items() if text} for row in rows}
+
+
+def test_a_table_sent_through_kafka_gives_the_alerts_of_audit(site, tmp_path):
+    site.configure(ledgers={"shop": {"relations": RELATIONS}})
+    rows, file, relations = table(60), tmp_path / "shop.csv", tmp_path / "shop.relations"
+    for month, item in (20, "local"), (41, "stock"), (55, "sales"):
+        rows[month][item] += 130
+    lines = [["month", *rows[0]], *([month_name(month), *row.values()] for month, row in enumerate(rows))]
+    file.write_text("".join(",".join(map(str, line)) + "\n" for line in lines))
+    relations.write_text("\n".join(RELATIONS))
+    site.start()
+    site.command("send", file, "--ledger", "shop", "--book", "main")
+    audited(site, 60)
+    backtest = site.command("audit", file, "--relations", relations, "--json").stdout.splitlines()
+    published = until(lambda: len(found := site.read(site.topics.alerts)) >= len(backtest) and found)
+
+    def gist(lines):
+        return [
+            {key: value for key, value in json.loads(line).items() if key not in ("id", "subject", "summary")}
+            for line in lines
+        ]
+
+    assert gist(record.value for record in published) == gist(backtest)
+    blamed = [(alert.month, alert.findings[0].name, alert.findings[0].expected) for alert in site.alerts()]
+    assert blamed == [
+        (month_name(m), item, rows[m][item] - 130) for m, item in [(20, "local"), (41, "stock"), (55, "sales")]
+    ]
+    assert exported(site)[month_name(59)] == {item: str(value) for item, value in rows[59].items()}
+
+
+def test_unkeyed_entries_close_on_the_next_months_data_and_a_late_one_resolves_the_alert(site):
+    site.configure(ledgers={"shop": {"relations": RELATIONS}})
+    topic, rows = site.topics.transactions, table(14)
+    site.create(topic, 3)  # the last stays idle
+    site.start()
+    sent = [
+        entry(m, item, part) for m, row in enumerate(rows) for item, total in row.items() for part in (100, total - 100)
+    ]
+    forgotten = sent.pop(sent.index(entry(13, "other", 100)))
+    site.produce(topic, [*sent, entry(14, "local", 1, day=3)], partition=lambda index: index % 2)
+    audited(site, 13)
+    assert site.alerts() == []  # the 3rd is within the grace period
+
+    site.produce(topic, [entry(14, "local", 1, day=4)], partition=0)
+    [alert] = until(site.alerts)
+    assert (alert.month, [found.name for found in alert.findings]) == (month_name(13), ["other"])
+    assert (alert.findings[0].expected, alert.findings[0].relations) == (rows[13]["other"], (RELATIONS[0],))
+
+    site.produce(topic, [forgotten], partition=1)
+    until(lambda: len(site.alerts()) == 2)
+    assert [(each.id, each.revision, each.status) for each in site.alerts()] == [
+        (alert.id, 1, "firing"),
+        (alert.id, 2, "resolved"),
+    ]
+
+
+def test_entries_add_up_exactly_and_can_be_replaced_moved_and_voided(site):
+    worker, void = site.start(), {"ledger": "shop", "book": "main", "void": True}
+    sent = [
+        *[entry(0, "dimes", 0.1)] * 3,
+        entry(0, "large", "999999999999999999.000000000001"),
+        entry(0, "large", "-0.000000000002"),
+        entry(0, "sales", "10.50", id="a"),
+        entry(0, "sales", "20.25", id="b"),
+        entry(0, "returns", 7, id="c"),
+        entry(0, "sales", 5, id="a", book="other"),
+    ]
+    site.produce(site.topics.transactions, sent, partition=0)
+    until(lambda: metric(worker, "offbeat_ledger_records_total") == len(sent))
+    site.produce(
+        site.topics.transactions, [entry(0, "sales", "11.50", id="a"), entry(1, "sales", 3, id="b")], partition=1
+    )
+    site.produce(site.topics.transactions, [void | {"id": "c"}, void | {"id": "c"}], partition=2)
+    until(lambda: metric(worker, "offbeat_ledger_records_total") == len(sent) + 4)
+    assert exported(site) == {
+        "2020-01": {"dimes": "0.3", "large": "999999999999999998.999999999999", "sales": "11.50"},
+        "2020-02": {"sales": "3"},
+    }
+    assert exported(site, "shop/other") == {"2020-01": {"sales": "5"}}
+    assert "no book" in site.command("export", "shop/none", check=False).stderr
+
+
+def test_a_month_beyond_the_revisable_span_is_refused_and_feedback_settles_one_within_it(site):
+    site.configure(ledgers={"shop": {"relations": RELATIONS}})
+    rows = table(30)
+    rows[28]["sales"] += 200
+    site.start()
+    site.produce(site.topics.transactions, [*(figures(month, **row) for month, row in enumerate(rows)), close(29)])
+    audited(site, 30)
+    [alert] = until(site.alerts)
+    site.produce(site.topics.transactions, [entry(5, "local", 1)])
+    [letter] = until(site.letters)
+    assert (letter.reason, json.loads(letter.data)["item"]) == ("closed", "local")
+    assert "from 2020-07" in letter.detail
+    site.command("feedback", alert.id, "normal")
+    until(lambda: [each.status for each in site.alerts() if each.id == alert.id] == ["firing", "resolved"])
+
+
+def test_a_crash_of_the_training_process_loses_no_month(site):
+    site.configure(ledgers={"shop": {"relations": RELATIONS}})
+    worker, rows = site.start(), table(30)
+    rows[25]["sales"] += 200
+    site.produce(site.topics.transactions, [*(figures(month, **row) for month, row in enumerate(rows)), close(29)])
+
+    def auditors():
+        return [each for each in psutil.Process(worker.process.pid).children() if "spawn_main" in str(each.cmdline())]
+
+    until(auditors)[0].kill()
+    audited(site, 30)
+    assert [alert.month for alert in until(site.alerts)] == [month_name(25)]
+    assert metric(worker, "offbeat_audit_failures_total") == 1
