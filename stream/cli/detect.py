@@ -18,6 +18,7 @@ def detect(
     *,
     learn: Annotated[int | None, Option(min=1, help="Rows to learn from.", show_default="sensors.learn, 500")] = None,
     scores: Annotated[Path | None, Option(help="Write each row's score and alert to this CSV file.")] = None,
+    report: Annotated[Path | None, Option(help="Draw the readings and the alerts in this HTML file.")] = None,
     sensor: Annotated[str | None, Option(help="The sensor's name.", show_default="the file's")] = None,
     model: Annotated[Path | None, Option(help="A model from `offbeat train`.", show_default="the shared one")] = None,
     as_json: Json = False,
@@ -33,12 +34,13 @@ def detect(
     from stream.files.readings import ReadingsFile
     from stream.files.scores import Scores
     from stream.settings import load
+    from stream.web.report import Traces, sensor_report
 
     def tuning(name: str) -> Tuning:
         return replace(settings.tuning(name), learn=learn) if learn else settings.tuning(name)
 
     settings = load(config)
-    check_apart(file, scores)
+    check_apart(file, scores, report)
     try:
         trained = Model.from_bytes(model.read_bytes()) if model else None
     except (OSError, ValueError) as error:
@@ -50,14 +52,19 @@ def detect(
     if trained:
         for name in source.sensors:
             fleet.use(name, trained.version)
-    kept, incidents = Scores(source), 0
+    kept, traces, alerts = Scores(source), Traces(), []
     for batch in source.batches():
         verdicts = fleet.step(batch.readings)
-        for change in verdicts.changes:
-            show(sensor_alert(change), as_json)
-            incidents += change.revision == 1
+        for alert in map(sensor_alert, verdicts.changes):
+            show(alert, as_json)
+            alerts.append(alert)
         if scores:
             kept.add(batch, verdicts)
+        if report:
+            traces.add(batch.readings, verdicts.scores, verdicts.expected)
+    if report:
+        with created(report) as output:
+            output.write(sensor_report(file.name, traces, alerts, source.timed))
     if scores:
         with created(scores) as output:
             kept.write(output)
@@ -67,4 +74,5 @@ def detect(
     if learning := int((fleet.status(source.sensors).needed > 0).sum()):
         who = "the sensor was" if len(source.sensors) == 1 else f"{learning:,} sensors were"
         say(f"{who} still learning when the file ended; pass a smaller --learn", "yellow")
+    incidents = len({alert.id for alert in alerts})
     say(f"{incidents:,} alert{'s' * (incidents != 1)}")

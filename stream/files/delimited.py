@@ -29,7 +29,7 @@ def read(text: Callable[[], IO[str]], name: str) -> Table:
             done = sum(1 for _ in islice(file, above))
             while block := file.read(BLOCK) + file.readline(BLOCK):
                 if separator == " " or '"' in block or _SKIPPED.search(f"\n{block}"):
-                    frame, done = _irregular(block, file, done)
+                    frame, done = irregular(block, file, done)
                 else:
                     frame = pl.read_csv(
                         f"{separator * len(top.names)}\n{block}".encode(),
@@ -47,7 +47,7 @@ def read(text: Callable[[], IO[str]], name: str) -> Table:
                     )
                 yield tidy(frame.drop("\nbeyond"))
 
-    def _irregular(block: str, rest: IO[str], done: int) -> tuple[pl.DataFrame, int]:
+    def irregular(block: str, rest: IO[str], done: int) -> tuple[pl.DataFrame, int]:
         """The csv module is slower than polars, but exact about quotes and about which line a row is on."""
         lines = block.removesuffix("\n").split("\n")
         reader = _reader(chain(lines, rest), separator, strict=True)
@@ -59,7 +59,7 @@ def read(text: Callable[[], IO[str]], name: str) -> Table:
                 raise UserError(
                     f'{name} line {done + first + 1}: a cell opens with " and does not end with one; mend its quotes'
                 ) from None
-            if row and not (len(row) < len(top.names) and row[0].startswith("#")) and not row[0].startswith("# "):
+            if row and not (row[0].startswith("#") and header.is_comment(row)):
                 rows.append((row + padding)[: len(schema)])
                 numbers.append(done + first + 1)
         frame = pl.DataFrame([*zip(*rows, strict=True)] or None, schema, orient="col")

@@ -48,7 +48,9 @@ def find(rows: list[list[str]]) -> Header:
     candidates = [
         place
         for place, row in enumerate(rows[:last])
-        if filled[place] and (filled[place] > usual / 2 or not row[0]) and _may_name(row)
+        if filled[place]
+        and (filled[place] > usual / 2 or not row[0])
+        and (_may_name(row) or _heads_dates(rows[place : place + 2]))
     ]
     if not candidates:
         start = wide[0] if wide else 0
@@ -57,17 +59,27 @@ def find(rows: list[list[str]]) -> Header:
     # Below the header may come a row of units. Any other text there is for the reader to refuse.
     below = rows[top + 1] if top + 1 < len(rows) and top + 1 not in data else []
     start = top + 1 + bool(below and all(_UNIT.fullmatch(cell) for cell in below))
-    return Header(named(rows[top]), start)
+    return Header(named(rows[top]), start, found=bool(data))
+
+
+def is_comment(row: list[str]) -> bool:
+    """Not "#N/A", nor an item such as "# of units" with its figures."""
+    first, *rest = row
+    return first.startswith("#") and first.lower() not in MISSING and not any(map(_is_datum, rest))
+
+
+def _is_datum(cell: str) -> bool:
+    plain = unicodedata.normalize("NFKC", cell[:60])
+    return bool(_NUMBER.fullmatch(plain) or _DATED.match(plain))
 
 
 def _holds_data(row: list[str]) -> bool:
     cells = [cell for cell in row if cell]
-    if cells and cells[0].startswith("#") and cells[0].lower() not in MISSING:
+    if cells and is_comment(cells):
         return False
     if cells and all(cell.lower() in MISSING - {"-"} for cell in cells):
         return True
-    plain = (unicodedata.normalize("NFKC", cell[:60]) for cell in cells)
-    return any(_NUMBER.fullmatch(cell) or _DATED.match(cell) for cell in plain)
+    return any(map(_is_datum, cells))
 
 
 def _may_name(row: list[str]) -> bool:
@@ -82,6 +94,12 @@ def _may_name(row: list[str]) -> bool:
         and not any(_NUMBER.fullmatch(cell) for cell in {*cells} - months)
         and (len(months) > 2 or row[0] not in months or cells[-1] in words.ITEM)
     )
+
+
+def _heads_dates(rows: list[list[str]]) -> bool:
+    """A word above a date: the row is a header even if its other names are numbers, such as accounts."""
+    firsts = [row[0] for row in rows if row and row[0]]
+    return len(firsts) == 2 and not _is_datum(firsts[0]) and bool(_DATED.match(firsts[1]))
 
 
 def named(cells: Iterable[str]) -> list[str]:

@@ -147,12 +147,12 @@ class LedgerFile:
         spare = [name for name in times.spare if name in words.TIME]  # any other large and rising number is money
         values = columns.given(hints.amount, "--amount")
         values = values or columns.values([*times.names, *spare, *self._by, *ids, *items])
-        if not (items or hints.amount or hints.column):  # an item that is nil throughout may be all dashes
-            values += [
-                name
-                for name in table.columns
-                if name not in columns.filled and _dashes(columns, table.sample[name]).all()
-            ]
+        if not (items or hints.amount or hints.column):
+            # Also items: a column that a relation names, whatever it looks like, and one of nothing but dashes.
+            for name in table.columns:
+                wanted = name in columns.numeric and words.folded(name) in self._known and name not in times.names
+                if name not in values and (wanted or _dashes(columns, table.sample[name]).all()):
+                    values.append(name)
         if items and len(values) > 1:
             if len(named := [name for name in values if name in words.AMOUNT]) != 1:
                 raise UserError(f"{table.name}: pass --amount with one of {listed(values)}")
@@ -234,10 +234,15 @@ def _dashes(columns: Columns, cells: pl.Series) -> pl.Series:
 
 def _is_label(columns: Columns, name: str) -> bool:
     """Text, or codes such as account numbers. Codes repeat, and so does the date that they share."""
-    if name not in columns.numeric:
+    if name not in columns.numeric or (name in words.ITEM and _only_amount(columns, name)):
         return True
     text, first = columns.glance[name], columns.glance[columns.filled[0]]
     return text.str.contains(r"^\d+$").all() and text.n_unique() * 2 <= len(text) and not first.is_unique().all()
+
+
+def _only_amount(columns: Columns, beside: str) -> bool:
+    others = [name for name in columns.numeric if name != beside and name not in words.TIME]
+    return len(others) == 1 and others[0] in words.AMOUNT
 
 
 def calendar_of(when: pl.DataFrame, zone: tzinfo = UTC) -> list[pl.Series]:

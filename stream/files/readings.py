@@ -55,7 +55,10 @@ class ReadingsFile:
             self.sensors = [sensor or stem(path)]
         self._survey()
         passed = [name for name in columns.filled if name not in {*times.names, *by, *self.channels}]
-        facts = [f"{self.spool.rows:,} rows", f"time from {listed(times.names) or 'row order'}{_ORDERS[self._order]}"]
+        facts = [
+            f"{self.spool.rows:,} row{'s' * (self.spool.rows != 1)}",
+            f"time from {listed(times.names) or 'row order'}{_ORDERS[self._order]}",
+        ]
         facts += [f"{len(self.sensors):,} sensors by {listed(by)}"] * bool(by)
         facts += [f"channels {listed(self.channels, 20)}", *[f"passed over {listed(passed)}"] * bool(passed)]
         self.summary = f"{self.name}: {'; '.join(facts)}"

@@ -48,16 +48,16 @@ class Times:
         else:
             dated = kinds.get(self._date or "") == "date" and not self._clock and "hour" in self._parts
             self._parts = {part: name for part, name in self._parts.items() if dated and part in ("hour", "minute")}
-        if kinds.get(self._date or "") == "count" and self._clock and not given and self._unit != DAY:
-            self._date = None
-        if kinds.get(self._date or "") in ("moment", "epoch"):
+        kind = kinds.get(self._date or "")
+        if kind in ("moment", "epoch") or (kind is None and not self._parts and not given):
+            self._clock = None  # alone it would step back each midnight, so row order serves better
+        elif kind == "count" and not given and self._unit != DAY:
             self._clock = None
-        self._numeric = kinds.get(self._date or "") in ("epoch", "count")
+        self._numeric = kind in ("epoch", "count")
         self.names = [*filter(None, [self._date, *self._parts.values(), self._clock])]
-        self.spare = [
-            name for name, kind in kinds.items() if kind != "count" and name not in self.names
-        ]  # times, not channels
-        unread = [name for name in among if given or (name in words.TIME and name not in columns.numeric)]
+        # Other times, which are no channels either.
+        self.spare = [name for name, kind in kinds.items() if kind != "count" and name not in self.names]
+        unread = [name for name in among if given or (name in words.TIME and name not in {*columns.numeric, *kinds})]
         if unread and not self.names:
             cell = self._table.sample[unread[0]].drop_nulls().first()
             raise UserError(f"{self._table.name}: {_not_a_time(unread[0], cell)}")
@@ -70,10 +70,14 @@ class Times:
         if name in self._columns.numeric:
             if not (named or name in words.TIME_LIKE):
                 return None
-            if not text.str.contains(r"^(19|20)\d\d([01]\d([0-3]\d(\d{4}|\d{6})?)?|\.[01]\d)$").all():
+            if not text.str.contains(
+                r"^(19|20)\d\d([01]\d([0-3]\d(\d{4}|\d{6})?)?|\.[01]?\d)$|^[01]?\d\.(19|20)\d\d$"
+            ).all():
                 return self._number_kind(text, given, named)
         if not read or len(read) * 2 < len(found):
             return None
+        if text.n_unique() == 1 < len(text) and not named and name not in words.TIME_LIKE:
+            return None  # such as the version 1.2.10
         has_day, has_clock = map(any, zip(*read, strict=True))
         return "moment" if has_day and has_clock else "date" if has_day else "clock"
 

@@ -36,7 +36,9 @@ PARTS = {
     "minute": Words("minute|分|分钟"),
     "second": Words("second|秒"),
 }
-ROW_NUMBER = Words(r"(no|nr|n|num|id|idx|index|row|row ?(no|id|number)|line|seq|#|unnamed: 0|column 1|序号|编号)\.?")
+ROW_NUMBER = Words(
+    r"(no|nr|n|num|id|idx|index|row|row ?(no|id|number)|line|seq|year|#|unnamed: 0|column 1|序号|编号)\.?"
+)
 LABEL = Words(r"(is )?(anomaly|outlier|changepoint|label)")
 SENSOR = Words(
     r"name|(sensor|device|host|station|machine|asset|meter|tag|series|metric|measurement|channel|variable|parameter)"

@@ -72,6 +72,13 @@ def test_scores_follow_the_files_order_and_name_the_alert(offbeat, order):
     assert (own[299]["alert"], own[310]["alert"]) == ("", fired["id"])
 
 
+@pytest.mark.parametrize("line", ["detect a.csv --learn 200", "audit down.csv --relations shop.relations"])
+def test_a_report_holds_the_alert(offbeat, line):
+    Path("a.csv").write_text(faulty())
+    printed, _ = offbeat(f"{line} --json --report out.html")
+    assert json.loads(printed[0])["id"] in Path("out.html").read_text("utf-8")
+
+
 def test_standard_input():
     command = [sys.executable, "-m", "stream", "detect", "-", "--learn", "200"]
     done = subprocess.run(command, input=faulty(), capture_output=True, text=True, check=True)

@@ -87,7 +87,7 @@ def test_what_export_writes_is_inert_and_reads_back_exactly(saved):
     del rows[JANUARY]["a,b"]
     write_months(rows, text := io.StringIO())
     assert not any(cell[0] in "=+-@" for cell in text.getvalue().splitlines()[0].split(","))
-    assert figures(saved(text.getvalue())) == rows
+    assert figures(saved(text.getvalue()), known=["year"]) == rows
 
 
 @pytest.mark.parametrize(

@@ -63,6 +63,7 @@ def timed(header, *times):
         timed("time", "3/12/26 11:30 PM", "3/13/26 12:00 AM", "3/13/26 1:15:30 PM"),
         timed("time", "12-Mar-2026 23:30", "13 March 2026", '"Fri, Mar 13th, 2026 13:15:30"'),
         timed("时间", "2026年3月12日 23时30分", "2026/3/13 0:00", "2026年3月13日 下午1:15:30"),
+        CLEAN.replace("time,flow,level", "when,101,102"),
         timed("time", "20260312233000", "20260313000000", "20260313131530"),
         timed("date", "46093.97916666666", "46094", "46094.552430555555"),
         timed("created_at", "1773358200000", "1773360000000", "1773407730000"),
@@ -123,6 +124,10 @@ def test_without_times_rows_are_a_second_apart_and_an_empty_one_is_a_reading(sav
 @pytest.mark.parametrize("content", ["value\n1,5\n2,25\n3\n", "1.5\n2.25\n3\n", "Flow rate\n1.5\n2.25\n3"])
 def test_a_lone_column(saved, content):
     assert [values for _, values in plain(saved(content))] == [[1.5], [2.25], [3]]
+
+
+def test_times_of_day_without_dates_leave_row_order_as_time(saved):
+    assert [when.second for when, _ in plain(saved("time,v\n23:59,5\n00:00,3\n00:01,4\n"))] == [0, 1, 2]
 
 
 def test_the_hour_that_comes_twice_is_judged_in_row_order(saved):
