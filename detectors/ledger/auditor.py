@@ -9,7 +9,7 @@ import numpy as np
 
 from detectors.ledger import crf, storage
 from detectors.ledger.arrays import Flags, Floats
-from detectors.ledger.discovery import STALE_AFTER, discover
+from detectors.ledger.discovery import discover
 from detectors.ledger.features import shipped_weights
 from detectors.ledger.graph import graph_of
 from detectors.ledger.history import History
@@ -26,6 +26,7 @@ from detectors.ledger.verdict import Verdict
 MAX_ITEMS = 500
 TRAIN_AT = (24, 48, 96)  # months reviewed; and each multiple of the last
 DISCOVER_AT = (4, 6, 9, 15, 18, 12)  # likewise
+TROUBLED = 3  # faulty months running, after which relations are sought again every other month
 LESSONS_PER_TRAINING = 6  # taught months that bring the next training forward
 EXAMPLES = 480  # injected months per training; more steadies the weights and takes longer
 TRAINING_WORK = 3_000_000  # examples × the size of the graph; a very large ledger trains on fewer
@@ -186,7 +187,7 @@ class Auditor:
         learned = memory.months == self._learn
         if not self._given:
             # A run of faulty months may mean that the ledger has changed shape.
-            troubled = memory.months % STALE_AFTER == 0 and memory.history.tallies[-STALE_AFTER:, 1].min() > 0.9
+            troubled = memory.months % 2 == 0 and memory.history.tallies[-TROUBLED:, 1].min() > 0.9
             if learned or troubled or _is_due(memory.months, DISCOVER_AT):
                 self._discover()
         if learned or _is_due(memory.months, TRAIN_AT) or memory.untrained_lessons >= LESSONS_PER_TRAINING:

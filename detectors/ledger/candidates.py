@@ -12,6 +12,7 @@ from detectors.ledger.relations import quote
 TRIAL_MONTHS = (48, 24, 16, 16, 12, 12, 12, 9, 9, 9, 9, 7, 7, 7, 7, 5, 5, 5, 3)
 RANGE = 1e-7  # of the largest figure: the finest difference that a lattice in floating point can use
 SCREENED = 12  # months on which each quotient is tried
+AMBIGUOUS = 12  # an item that one formula fits for more pairs than this has too few digits to tell
 LAGS = (12, 1, 3)
 
 
@@ -82,7 +83,9 @@ def formulas(items: Sequence[str], table: Floats, unit: Floats, first_month: int
                 wanted = table[rows, target, None, None]
                 near = (np.abs(values - wanted) <= unit[target] + 2e-3 * np.abs(wanted)) & (wanted != 0)
                 tried = (np.isfinite(values) & (np.abs(wanted) > 0)).sum(axis=0)
-                for a, b in np.argwhere(near.sum(axis=0) >= np.maximum(2, 0.3 * tried)):
+                hits = near.sum(axis=0)
+                pairs = np.argwhere(hits >= np.maximum(2, 0.3 * tried))
+                for a, b in pairs if len(pairs) <= AMBIGUOUS else ():
                     if target != a and (values.shape[2] == 1 or b not in (a, target)):
                         found.append(f"{names[target]} = {template.format(a=names[a], b=names[b])}")
         for target in targets:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from detectors.ledger import candidates
-from detectors.ledger.arrays import Flags, Floats
+from detectors.ledger.arrays import Floats
 from detectors.ledger.checks import PRECISION
+from detectors.ledger.forecast import WINDOW
 from detectors.ledger.graph import Graph
 from detectors.ledger.history import History
 from detectors.ledger.outlook import past_of
@@ -17,7 +18,7 @@ from detectors.ledger.rules import Rules
 
 REACH = 40  # items searched together; a wider ledger is searched in overlapping runs of neighbouring items
 HOLDS = 0.55  # least share of months; lower survives more faults, and admits relations that are only habits
-STALE_AFTER = 4  # a relation that fails this many months running no longer holds
+STALE_AFTER = 8  # a relation that fails this many months running no longer holds
 MARGIN = 8.0  # log odds against a coincidence, beyond what the number of possible relations demands
 
 
@@ -34,12 +35,15 @@ def discover(items: tuple[str, ...], history: History, fiscal_start: int, known:
 
     by_text = {_written(signs, next(iter(signs))): signs for signs in sums if signs}
     believed = _believed(list(dict.fromkeys([*by_text, *formulas])), items, history, unit, fiscal_start)
-    chosen = _independent_sums([by_text[text] for text in believed if text in by_text], items)
-    taken: set[object] = set()
+    others, taken = [], set[object]()
     for relation in (parse(text) for text in believed if text not in by_text):
         if not taken & (marks := {relation.defines, frozenset(relation.items)}):
             taken |= marks
-            chosen.append(relation.text)
+            others.append(relation)
+    # Until its first year ends, a year to date passes for a roll-forward.
+    restarting = {f"prev({quote(relation.items[0])})" for relation in others if " = ytd(" in relation.text}
+    sums = [by_text[text] for text in believed if text in by_text and not restarting & by_text[text].keys()]
+    chosen = _independent_sums(sums, items) + [relation.text for relation in others]
     while True:
         try:
             Graph(Rules(tuple(chosen), items))
@@ -50,57 +54,71 @@ def discover(items: tuple[str, ...], history: History, fiscal_start: int, known:
 
 
 def _believed(texts: list[str], items: tuple[str, ...], history: History, unit: Floats, fiscal_start: int) -> list[str]:
-    """Those that hold in most months, lately too, and more closely than chance would have it."""
-    rules, cells = Rules(tuple(texts), items), history.before(history.end)[0]
-    steps = np.abs(np.diff(np.nan_to_num(cells.reported[np.isfinite(cells.reported).any(axis=1)]), axis=0))
-    if not texts or len(steps) < 2:
+    """Those that hold in most months, more closely than chance would have it, and fail only as faults do."""
+    months = np.array(history.reviewed()[-WINDOW:])
+    if not texts or len(months) < 3:
         return []
-    movement = np.quantile(steps, 0.6, axis=0)[np.append(np.arange(len(items)), rules.past_item)]
-    held: list[Flags] = []
-    failed: list[Flags] = []
-    evidence = np.zeros(len(texts))
-    for month in history.reviewed()[-len(cells.reported) :]:
-        reported, past = history.at(month).reported, past_of(rules, history.before(month)[0], month, fiscal_start)
-        units = np.concatenate([unit, unit[rules.past_item] * past.months])
-        holds = np.zeros(len(texts), bool)
+    rules, table = Rules(tuple(texts), items), np.nan_to_num([history.at(month).reported for month in months])
+    movement = np.quantile(np.abs(np.diff(table, axis=0)), 0.6, axis=0)
+    movement = np.append(movement, movement[rules.past_item])
+    held, failed = np.zeros((2, len(months), len(texts)), bool)
+    evidence, near_misses, mattered = np.zeros(len(texts)), np.zeros(len(texts)), np.zeros(rules.mentions.shape)
+    for row, month in enumerate(months.tolist()):
+        past = past_of(rules, history.before(month)[0], month, fiscal_start)
+        units = np.append(unit, unit[rules.past_item] * past.months)
         for earlier in (past.settled, past.reported):
-            values = np.concatenate([np.nan_to_num(reported), earlier])
+            values = np.append(table[row], earlier)
             gaps, slopes = rules.evaluate(values)
             allowed = np.abs(slopes) @ (units / 2 + PRECISION * np.nan_to_num(np.abs(values)))
-            holds |= np.abs(gaps) <= allowed
-        holds &= rules.members @ (np.abs(reported) > 0)
-        held.append(holds)
-        failed.append((np.abs(gaps) > allowed) & ~holds & ~(rules.members @ np.isnan(reported)))
+            holds = (np.abs(gaps) <= allowed) & (rules.members @ (table[row] != 0)) & ~held[row]
+            mattered += holds[:, None] & (np.abs(slopes * values) > 2 * allowed[:, None])
+            held[row] |= holds
+        absent = rules.members @ np.isnan(history.at(month).reported)
+        failed[row] = (np.abs(gaps) > allowed) & ~held[row] & ~absent
+        near_misses += failed[row] & (np.abs(gaps) < 3 * allowed)
         # For a coincidence, the second liveliest term would have to cancel the liveliest.
         lively = np.sort(np.abs(slopes) * movement, axis=1)[:, -2:].min(axis=1)
-        evidence += holds * np.log(np.maximum(lively / (allowed + 1e-300), 1))
-    hits, misses = np.sum(held, axis=0), np.sum(failed, axis=0)
-    needed = (
-        MARGIN + rules.mentions.sum(axis=1) * math.log(len(items)) + misses * np.log1p(hits / np.maximum(misses, 1))
-    )
-    good = (
-        (hits >= 3) & (hits >= HOLDS * (hits + misses)) & (evidence > needed) & ~np.all(failed[-STALE_AFTER:], axis=0)
-    )
+        evidence += held[row] * np.log(np.maximum(lively / (allowed + 1e-300), 1))
+
+    hits, misses = held.sum(axis=0), failed.sum(axis=0)
+    choices = rules.mentions.sum(axis=1) * math.log(len(items)) + misses * np.log1p(hits / np.maximum(misses, 1))
+    good = (hits >= 3) & (hits >= HOLDS * (hits + misses)) & (evidence > choices + MARGIN)
+    good &= ((mattered >= 2) | ~rules.mentions).all(axis=1)  # no term hides within the rounding of the others
+    good &= near_misses <= hits / 10  # faults miss widely; a mere tendency misses narrowly
+    good &= ~failed[-STALE_AFTER:].all(axis=0)
+    # Nor do faults keep to the months in which some other item is not nil, or to one month of the year.
+    occasions = np.column_stack([table != 0, months[:, None] % 12 == np.arange(12)]).T * 1.0
+    least = np.where(np.arange(len(occasions)) == len(items) + fiscal_start - 1, 1, 2)[:, None]
+    patterned = (occasions @ failed >= np.maximum(least, misses / 3)) & (occasions @ held <= occasions @ failed / 10)
+    good &= ~patterned.any(axis=0)
     return [text for text, believed in zip(texts, good, strict=True) if believed]
 
 
 def _independent_sums(sums: list[dict[str, int]], items: tuple[str, ...]) -> list[str]:
     """The shortest sums from which all the others follow, each written to define an item of its own if it can."""
     order = {term: index for index, term in enumerate([*map(quote, items), *(f"prev({quote(i)})" for i in items)])}
-    basis, heads, chosen = np.zeros((0, len(order))), set[str](), []
-    waiting = list(sums)
+    basis, totals = np.zeros((0, len(order))), set[str]()
+    chosen: list[dict[str, int]] = []
+    waiting = [(signs, _heads(signs, order)[0]) for signs in sums]
     while waiting:
-        signs = min(waiting, key=lambda signs: (len(signs), _heads(signs, order)[0] in heads))
-        waiting.remove(signs)
+        signs, total = first = min(waiting, key=lambda entry: (len(entry[0]), entry[1] in totals))
+        waiting.remove(first)
         vector = np.zeros(len(order))
         vector[[order[term] for term in signs]] = list(signs.values())
         vector -= basis @ vector @ basis
         if (length := np.linalg.norm(vector)) > 1e-6:
             basis = np.vstack([basis, vector / length])
-            head = min(_heads(signs, order), key=lambda term: term in heads)
-            heads.add(head)
-            chosen.append(_written(dict(sorted(signs.items(), key=lambda term: order[term[0]])), head))
-    return chosen
+            totals.add(total)
+            chosen.append(dict(sorted(signs.items(), key=lambda term: order[term[0]])))
+
+    # Of `revenue = goods + services + fees` and `revenue = costs + profit`, it is the shorter that defines another.
+    written, defined = [], set[str]()
+    for signs in reversed(chosen):
+        total, *others = _heads(signs, order)
+        head = next((term for term in others if term not in totals | defined), total) if total in defined else total
+        defined.add(head)
+        written.append(_written(signs, head))
+    return written[::-1]
 
 
 def _heads(signs: dict[str, int], order: dict[str, int]) -> list[str]:

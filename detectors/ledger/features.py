@@ -16,7 +16,9 @@ from detectors.ledger.search import Explanation
 SUREST = 1e-5  # the search drops unlikely explanations, so its zeros and ones mean no more than this
 
 PAPER_ITEM = ("bias", "positive", "fractional", "digits", "sign changed", "fraction changed", "digits changed")
-HISTORY_ITEM = ("odds", "near odds", "carried", "surprise", "repeated", "vouched for")
+HISTORY_ITEM = ("odds", "near odds", "carried", "surprise", "repeated")
+# What the edges of a wide relation would say, had it any.
+NEIGHBOURS = ("in a sound relation", "in a broken relation")
 RELATION = tuple(f"{state}, {count} wrong" for state in ("holds", "broken", "excused") for count in ("none", "several"))
 EDGE = tuple(
     f"{kind} {state}, {who} wrong"
@@ -24,8 +26,8 @@ EDGE = tuple(
     for state in ("holds", "broken")
     for who in ("head", "part", "both")
 )
-NAMES = PAPER_ITEM + HISTORY_ITEM + RELATION + EDGE
-PAPER = PAPER_ITEM + EDGE
+NAMES = PAPER_ITEM + HISTORY_ITEM + NEIGHBOURS + RELATION + EDGE
+PAPER = PAPER_ITEM + NEIGHBOURS + EDGE
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 
 
@@ -84,5 +86,6 @@ def _item_features(rules: Rules, outlook: Outlook, checks: Checks, explanation: 
             np.log1p(np.minimum(surprise, 20)),
             (values == last) & (values != 0),
             vouched,
+            rules.members[checks.broken].any(axis=0),
         ]
     )

@@ -4,8 +4,8 @@ Variable elimination is run once, symbolically, and leaves a circuit of sums of 
 the partition function or the best score; walking it backwards gives the marginals or the best labels.
 """
 
-import heapq
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,7 +15,6 @@ from numba import njit
 from detectors.ledger.arrays import Floats, Ints
 
 IMPOSSIBLE, NEUTRAL = -1, 0  # table entries that stand for potentials of zero and one
-MAX_PRODUCTS = 1_000_000  # about 30 ms a month
 
 
 class Factor(NamedTuple):
@@ -46,10 +45,13 @@ class Circuit:
         return totals, uses
 
 
-def eliminate(factors: list[Factor], potentials: int) -> Circuit:
+def eliminate(factors: list[Factor], potentials: int, budget: int, sweep: Sequence[int]) -> Circuit:
+    """Eliminate greedily, or else in the order of `sweep`, with at most `budget` table entries along the way."""
     builder = _Builder(potentials)
-    states = {v: size for factor in factors for v, size in zip(factor.variables, factor.table.shape, strict=True)}
-    order = _order(factors, states)
+    try:
+        order = _order(factors, budget, sweep, greedy=True)
+    except TangleError:
+        order = _order(factors, budget, sweep, greedy=False)
     rank = {variable: position for position, variable in enumerate(order)}
     buckets: list[list[Factor]] = [[] for _ in range(len(order) + 1)]
 
@@ -65,30 +67,34 @@ def eliminate(factors: list[Factor], potentials: int) -> Circuit:
     return Circuit(np.append(0, counts.cumsum()), np.concatenate(builder.left), np.concatenate(builder.right))
 
 
-def _order(factors: list[Factor], states: dict[int, int]) -> list[int]:
-    """Greedily, the variable whose elimination leaves the smallest table."""
+def _order(factors: list[Factor], budget: int, sweep: Sequence[int], greedy: bool) -> list[int]:
+    """Greedy takes the variable whose elimination ties the fewest others together. On a grid that can go astray."""
+    states = {v: size for factor in factors for v, size in zip(factor.variables, factor.table.shape, strict=True)}
     neighbours: dict[int, set[int]] = {variable: set() for variable in states}
     for factor in factors:
         for variable in factor.variables:
             neighbours[variable] |= set(factor.variables) - {variable}
+    position = {variable: index for index, variable in enumerate(sweep)}
 
-    def cost(variable: int) -> int:
-        return math.prod(states[other] for other in neighbours[variable])
+    def cost(variable: int) -> tuple[int, int, int]:
+        around = neighbours[variable]
+        ties = sum(len(around - neighbours[other]) - 1 for other in around) if greedy and len(around) < 24 else budget
+        return ties, position[variable], variable
 
-    queue = sorted((cost(variable), variable) for variable in states)
+    costs = {variable: cost(variable) for variable in states}
     order, work = [], 0
-    while queue:
-        queued, variable = heapq.heappop(queue)
-        if variable not in neighbours or queued != cost(variable):
-            continue
+    while costs:
+        *_, variable = min(costs.values())
         around = neighbours.pop(variable)
-        work += queued * states[variable]
-        if work > MAX_PRODUCTS:
+        work += math.prod(states[other] for other in (variable, *around))
+        if work > budget:
             raise TangleError(around | {variable})
         order.append(variable)
+        del costs[variable]
         for other in around:
             neighbours[other] = (neighbours[other] | around) - {other, variable}
-            heapq.heappush(queue, (cost(other), other))
+        for other in around.union(*(neighbours[other] for other in around)):
+            costs[other] = cost(other)
     return order
 
 

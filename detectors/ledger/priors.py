@@ -26,11 +26,13 @@ INNOCENT = len(SHOCKS) + 2
 
 # Relative rates.
 CLERICAL_CARRIED = 0.3  # carried faults are mostly incomplete counts, not slips
-DEFINED_CARRIED = 0.03  # a total is seldom overwritten and then built on
+DEFINED_CARRIED = 0.03  # a computed item seldom jumps by itself...
+BUILT_ON = 0.1  # ...but a lone fault in it may be fed to the formulas that follow
 UNGUARDED = 0.1  # with no relation to confirm it, a lone fault is taken to be rarer
 SUSPECT = 30.0  # an item that fails an inequality or differs from its entries
 
 PAST_FLOOR = 2e-4  # chance that an earlier figure which raised no doubt is wrong
+FROM_TRUTH = 0.4  # chance that a book builds on the true value of an earlier wrong figure, and so shows it up
 ECHO = 0.5  # chance that a year to date which was off last month is off by as much again
 
 
@@ -57,18 +59,20 @@ def present(outlook: Outlook, checks: Checks, derived: Flags, guarded: Flags, su
     source = np.where(derived, DEFINED_CARRIED, 1.0) * checks.stated
     carried[..., 0] *= source[:, None]
     carried[:, :-INNOCENT, 0] *= habits.carried / habits.months / max(source.sum(), 1)
+    carried[..., 0] += BUILT_ON * derived[:, None] * alone[..., 0]
     return np.concatenate([alone, carried])
 
 
 def earlier(past: Past, unit: Floats, components: int) -> Floats:
     """For each past term."""
     broad = 0.1 * np.nan_to_num(np.abs(past.settled)) / np.maximum(past.months, 1) + unit
+    doubt = FROM_TRUTH * past.doubt
     echoes = past.echo != 0
     sizes = np.zeros((len(unit), components, 3))
-    sizes[:, 0] = _normals(0.7 * past.doubt, 0.0, past.reach + unit)
-    sizes[:, 1] = _normals(0.3 * past.doubt + PAST_FLOOR * past.months, 0.0, broad)
+    sizes[:, 0] = _normals(0.9 * doubt, 0.0, past.reach + unit)
+    sizes[:, 1] = _normals(0.1 * doubt + PAST_FLOOR * past.months, 0.0, broad)
     sizes[:, 2] = _normals(ECHO * echoes, past.echo, 0.05 * np.abs(past.echo) + unit)
-    sizes[:, 3] = _normals((past.doubt + ECHO / 10) * echoes, past.echo, broad)
+    sizes[:, 3] = _normals((doubt + ECHO / 10) * echoes, past.echo, broad)
     return sizes
 
 
@@ -100,9 +104,8 @@ def _clerical(
     swaps = _normals(chance, change * (unit * np.sign(values))[:, None], unit[:, None].repeat(DIGITS, axis=1) / 2)
 
     # A repeat or a zero says nothing of the true value. It is telling to the extent that it is rare for the item.
-    stale = (values == outlook.recent[-1:]).any(axis=0)
-    usual = np.where(values == 0, (outlook.recent == 0).sum(axis=0), repeats)
-    telling = np.where(values == 0, OMITTED, STALE * stale) * (outlook.forecast.months > 2)
-    telling *= 2.5 * size / (unit + 0.4 * deviation * np.maximum(usual - 1, 0))
-    broad = [_normals(telling * (usual < 4) + WILD, 0.0, size)[:, None], _normals(WILD, 0.0, 10 * size)[:, None]]
+    stale = (values == outlook.recent[-1:]).any(axis=0) & (values != 0) & (repeats < 4) & (outlook.forecast.months > 2)
+    omitted = (values == 0) & ~(outlook.recent == 0).any(axis=0) & (outlook.forecast.months >= 12)
+    telling = (STALE * stale + OMITTED * omitted) * 2.5 * size / (unit + 0.4 * deviation * np.maximum(repeats - 1, 0))
+    broad = [_normals(telling + WILD, 0.0, size)[:, None], _normals(WILD, 0.0, 10 * size)[:, None]]
     return np.concatenate([_proportional(SLIPPED, values, unit), swaps, *broad], axis=1)
