@@ -24,25 +24,31 @@ from stream import views
 from stream.alerts import Alert
 from stream.ledgers import shelf
 from stream.web.board import Board
+from stream.web.reader import Reader
 
 log = logging.getLogger(__name__)
 
 # All in seconds.
 TURN = 1
+RETRY = 4
 LEASE = 12  # for which forwarding pauses when its worker dies
 ANSWER = 5  # well inside the lease, so that no request outlives it
 RESEND = 30  # Alertmanager forgets its alerts when it restarts
 VALID = 3600  # it resolves an alert that it has not heard of for this long, so a shorter outage of ours flaps nothing
+SKEW = 10  # by which its clock may be behind ours: an end that it sees as still to come would be ignored
 SHOWN = 40  # at least: one that resolves within group_wait, 30 by default, notifies nobody
 RECENT = 900  # in the data's time; an older alert may come from a backlog that also holds its end
 SETTLE = 10  # for which such an alert must go on firing, with its subject no longer racing through a backlog
 OWED = 86400  # after its end, for which an incident that Alertmanager missed is still worth a notification
 
 BATCH = 500  # alerts in one request
+
+# Takes or renews the lease, and says whether it was ours already.
 LEAD = """
-if (redis.call('GET', KEYS[1]) or ARGV[1]) ~= ARGV[1] then return 0 end
-return redis.call('SET', KEYS[1], ARGV[1], 'EX', ARGV[2], 'GET') and 1 or 2
-"""  # 0: another worker leads; 1: we still do; 2: we do from now on
+local holder = redis.call('GET', KEYS[1])
+if not holder or holder == ARGV[1] then redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) end
+return holder == ARGV[1]
+"""
 
 FAILURES = Counter("offbeat_alertmanager_failures", "Attempts to forward alerts that failed, and will be repeated.")
 BACKLOG = Gauge("offbeat_alertmanager_waiting_alerts", "Alerts that Alertmanager has yet to take from this worker.")
@@ -55,7 +61,7 @@ class Note(Struct, frozen=True):
     revision: int  # the latest
     firing: bool
     stage: Literal["waiting", "owed", "shown", "done"]
-    since: float  # when it reached this stage
+    since: float  # when it reached this stage or, while owed, when it ended
     progress: float = 0  # the time that its subject had come to then
     sent: int = 0  # the revision that Alertmanager has
 
@@ -65,10 +71,10 @@ def noted(note: Note | None, alert: Alert | None, now: float, progress: Callable
     if note and note.stage == "owed" and not note.firing and now - note.since > OWED:
         note = structs.replace(note, stage="done")
     if note and note.stage in ("owed", "shown"):
-        if alert is None:
-            return structs.replace(note, firing=False)
-        words = alert if alert.firing else note.alert
-        return structs.replace(note, alert=words, revision=alert.revision, firing=alert.firing)
+        if alert and alert.firing:
+            return structs.replace(note, alert=alert, revision=alert.revision, firing=True)
+        since = now if note.stage == "owed" and note.firing else note.since
+        return structs.replace(note, revision=alert.revision if alert else note.revision, firing=False, since=since)
     if alert is None:
         return None
     if note is None or note.revision != alert.revision:
@@ -98,12 +104,12 @@ def message(note: Note, now: float) -> dict[str, Any]:
     """Labels are an alert's identity to Alertmanager, so whatever can change is an annotation."""
     alert = note.alert
     labels = {"alertname": f"Offbeat{alert.kind.title()}", "kind": alert.kind, "subject": alert.subject, "id": alert.id}
-    findings = msgspec.json.encode(alert.findings).decode()
+    findings, past = msgspec.json.encode(alert.findings).decode(), datetime.fromtimestamp(now - SKEW, UTC)
     return {
         "labels": labels | ({"month": alert.month} if alert.month else {}),
         "annotations": {"summary": alert.summary, "score": str(alert.score), "findings": findings},
-        "startsAt": min(alert.started_at, datetime.fromtimestamp(now - 1, UTC)),
-        "endsAt": datetime.fromtimestamp(now - 1 if note.stage == "done" else now + VALID, UTC),
+        "startsAt": min(alert.started_at, past),
+        "endsAt": past if note.stage == "done" else datetime.fromtimestamp(now + VALID, UTC),
     }
 
 
@@ -115,22 +121,23 @@ class Outbox:
         self._tables = Tables(store.client, store.key("alertmanager"))
         self._notes: dict[str, Note] | None = None
         self._alerts: Mapping[str, Alert] | None = None  # at the last look, unless some note waits for the clock
-        self.resent = 0.0
+        self._resent = 0.0
 
     def lead(self) -> bool:
-        lease = self._store.client.eval(LEAD, 1, self._tables.key("leader"), self._token, LEASE)
-        if lease != 1:
-            self.reset()
-        return bool(lease)
+        """Whether this worker has led without a break since the last call."""
+        if self._store.client.eval(LEAD, 1, self._tables.key("leader"), self._token, int(LEASE * 1000)):
+            return True
+        self.reset()
+        return False
 
     def reset(self) -> None:
-        self._notes, self._alerts, self.resent = None, None, 0.0
+        self._notes, self._alerts, self._resent = None, None, 0.0
 
     def due(self, now: float) -> dict[str, Note]:
         """What to tell Alertmanager, as the notes that will then hold."""
         if self._notes is None:
             self._notes = {key: msgspec.json.decode(note, type=Note) for key, note in self._tables.scan("notes")}
-        notes, alerts, resend = self._notes, self._board.look(), now - self.resent >= RESEND
+        notes, alerts, resend = self._notes, self._board.look(), now - self._resent >= RESEND
         if alerts is self._alerts and not resend:
             return {}
         sensors = cache(lambda: {each.subject: each.last_at for each in views.sensors(self._store)})
@@ -146,7 +153,7 @@ class Outbox:
             note.stage in ("waiting", "owed") or (note.stage == "shown" and not note.firing) for note in notes.values()
         )
         self._alerts = None if any(timed) else alerts
-        self.resent = now if resend else self.resent
+        self._resent = now if resend else self._resent
         return {key: told for key, note in notes.items() if (told := delivered(note, now, resend))}
 
     def keep(self, changes: Mapping[str, Note | None]) -> None:
@@ -165,26 +172,27 @@ class Outbox:
 
 async def forward(url: str, store: Store, board: Board) -> None:
     """Runs for ever."""
-    outbox, trouble = Outbox(store, board), None
+    outbox, reader, trouble = Outbox(store, board), Reader(), None
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(ANSWER)) as session:
         while True:
             await asyncio.sleep(TURN)
             try:
-                told = await _turn(outbox, session, url.rstrip("/") + "/api/v2/alerts")
+                told = await _turn(outbox, reader, session, url.rstrip("/") + "/api/v2/alerts")
             except Exception as error:
                 FAILURES.inc()
                 outbox.reset()
                 if trouble != (trouble := _explained(error)):
                     log.error("Cannot forward alerts to Alertmanager, and will try again: %s", trouble)
+                await asyncio.sleep(RETRY)
             else:
                 if trouble and told:
                     trouble = None
                     log.info("Forwarding alerts to Alertmanager again")
 
 
-async def _turn(outbox: Outbox, session: aiohttp.ClientSession, url: str) -> bool:
+async def _turn(outbox: Outbox, reader: Reader, session: aiohttp.ClientSession, url: str) -> bool:
     now = time.time()
-    due = [*(await asyncio.to_thread(lambda: outbox.due(now) if outbox.lead() else {})).items()]
+    due = [*(await reader.run(lambda: outbox.due(now) if outbox.lead() else {})).items()]
     BACKLOG.set(len(due))
     for start in range(0, len(due), BATCH):
         if not await asyncio.to_thread(outbox.lead):
@@ -208,4 +216,6 @@ def _explained(error: Exception) -> str:
     """Most of aiohttp's messages can quote the URL, and with it a password."""
     if isinstance(error, aiohttp.ClientConnectorError):
         return f"no connection ({error.os_error.strerror or type(error.os_error).__name__}); check alertmanager.url"
+    if isinstance(error, aiohttp.InvalidURL):
+        return "alertmanager.url is not a URL; write it as http://USER:PASSWORD@HOST:PORT, with any @ / ? # as %-codes"
     return str(error) if isinstance(error, Refused | RedisError) else type(error).__name__

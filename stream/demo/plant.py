@@ -66,12 +66,12 @@ MACHINES = {
 
 FAULTS = (
     Fault(6, 12, "pump-1", "a valve sticks, so flow falls and pressure rises", {"flow": -9, "pressure": 0.8}),
-    Fault(32, 14, "compressor", "a bearing wears, so vibration climbs", {"vibration": 1.8}, onset=5),
+    Fault(32, 14, "compressor", "a bearing wears, so vibration climbs", {"vibration": 2.2}, onset=5),
     Fault(45, 55, "chiller", "its network cable is pulled; half a minute of that is a silence", None),
     Fault(115, 4, "outfall", "a slug of acid reaches the drain, so ph dips", {"ph": -0.9}),
-    Fault(165, 15, "boiler", "a tube leaks, so the same fuel makes less steam", {"steam": -210}, onset=3),
+    Fault(165, 15, "boiler", "a tube leaks, so the same fuel makes less steam", {"steam": -320}, onset=3),
     Fault(225, 12, "pump-2", "the impeller rubs, so current and vibration rise", {"current": 5, "vibration": 0.9}),
-    Fault(290, 15, "chiller", "refrigerant leaks, so the supply runs warm", {"supply": 1.4}, onset=4),
+    Fault(290, 15, "chiller", "refrigerant leaks, so the supply runs warm", {"supply": 1.8}, onset=4),
 )
 
 

@@ -27,9 +27,11 @@ function alertCard(alert) {
   const place = month ? { book: subject, month } : { sensor: subject, alert: alert.id };
   const [start, end] = [alert.started_at, alert.at].map(Date.parse);
   const lasted = status === "resolved" && !month ? `, for ${duration(end - start)}` : "";
+  const over = !REPORT && kind === "sensor" && status === "resolved"; // its summary no longer says of what
+  const channels = over && alert.findings.length ? `${alert.findings.slice(0, 3).map((finding) => finding.name).join(", ")}: ` : "";
   return html("a", { class: `alert ${kind === "silence" && status === "firing" ? "silent" : status}`, href: address(place) },
     html("div", {}, html("b", {}, subject), html("small", {}, status)),
-    html("p", {}, alert.summary.slice(alert.summary.indexOf(": ", subject.length) + 2)),
+    html("p", {}, channels, alert.summary.slice(alert.summary.indexOf(": ", subject.length) + 2)),
     html("small", {}, `${month ?? moment(start)}${lasted}`), html("br"), html("small", {}, `${kind} ${alert.id}`));
 }
 
@@ -67,17 +69,17 @@ async function refreshSubjects() {
   if (first && !kindOnShow()) location.replace(address({ [first.kind]: first.name }));
 }
 
-async function refreshPicture(force) {
+async function refreshPicture() {
   const [asked, before, kind] = [view, seen, kindOnShow()];
   if (!kind) return;
   const found = await source.look(kind, view[kind], seen.picture);
   if (asked !== view || before !== seen) return;
   // A silence does not say whether it is a sensor's or a book's.
-  if (!found.subject && view.alert) return location.replace(address({ book: view.sensor }));
+  if (!found.subject && view.alert && view.sensor?.includes("/")) return location.replace(address({ book: view.sensor }));
   seen = found;
   const changed = kind === "sensor" || JSON.stringify(found) !== JSON.stringify(before);
   // A chart that is being read holds still.
-  if (force || !before.picture || (changed && !document.querySelector(".chart:hover, #picture :active"))) drawPicture();
+  if (!before.picture || (changed && !document.querySelector(".chart:hover, #picture :active"))) drawPicture();
 }
 
 async function attempt(...tasks) {
@@ -94,7 +96,8 @@ function navigate() {
   view = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   if (view.sensor !== before.sensor || view.book !== before.book) seen = {};
   drawAlerts();
-  return attempt(refreshSubjects(), refreshPicture(true));
+  if (seen.picture) drawPicture();
+  return attempt(refreshSubjects(), refreshPicture());
 }
 
 if (REPORT) document.title = `${REPORT.title} · Offbeat`;

@@ -1,6 +1,7 @@
 // A book: its months, one month's figures on their graph, and one item's history.
 
-const GRAPH_ITEMS = 36; // more would not be readable; the table has all
+const GRAPH_ITEMS = 14; // drawn until the reader asks for all: about a screenful
+const LONG_YEARS = 6; // from which the calendar is drawn small
 const REASONS = {
   relations: (figure) => `it breaks ${figure.broken.join(", and ")}`,
   history: () => "it does not fit its history",
@@ -15,25 +16,27 @@ function calendar(name, sheets, current) {
   for (const sheet of sheets) {
     const { month, judged } = sheet;
     const look = { class: classes({ month: true, judged, wrong: isWrong(sheet) }), "aria-current": sheet === current || null };
-    years.get(month.slice(0, 4)).push(html("a", { ...look, href: address({ book: name, month }), title: month }, "JFMAMJJASOND"[month.slice(5) - 1]));
+    const link = html("a", { ...look, href: address({ book: name, month }), title: month }, "JFMAMJJASOND"[month.slice(5) - 1]);
+    link.style.gridColumn = Number(month.slice(5)) + 1;
+    years.get(month.slice(0, 4)).push(link);
   }
-  return html("div", { class: "months" }, [...years].map(([year, months]) => html("div", { class: "year" }, html("small", {}, year), months)));
+  return html("div", { class: classes({ months: true, long: years.size >= LONG_YEARS }) },
+    [...years].map(([year, months]) => html("div", { class: "year" }, html("small", {}, year), months)));
 }
 
 function finding(item, figure) {
   const expected = figure.suggested == null ? "" : `, expected ${figureText(figure.suggested)}`;
   const why = REASONS[figure.reason]?.({ broken: [], ...figure });
   return html("p", {},
-    html("b", { class: "finding" }, `${item} is ${figureText(figure.value)}${expected}`), " ",
-    html("small", {}, `${Math.round(100 * figure.probability)}% sure${why ? `: ${shortened(why, 240)}` : ""}`));
+    html("b", { class: "finding" }, `${item} is ${figureText(figure.value)}${expected}`),
+    html("small", {}, `${Math.min(Math.round(100 * figure.probability), 99)}% sure${why ? `: ${shortened(why, 240)}` : ""}`));
 }
 
 // In a large ledger: the items of interest, and then those that share a relation with them.
 function neighbourhood(items, relations, interesting) {
-  if (items.length <= GRAPH_ITEMS) return [items, relations];
   const near = relations.filter((relation) => relation.items.some((item) => interesting.includes(item)));
   const ranked = new Set([...interesting, ...near.map((relation) => relation.items[0]), ...near.flatMap((relation) => relation.items)]);
-  const kept = [...ranked].slice(0, GRAPH_ITEMS);
+  const kept = [...ranked].slice(0, Math.max(GRAPH_ITEMS, interesting.length + near.length));
   const cut = near.filter((relation) => kept.includes(relation.items[0]));
   return [kept, cut.map((relation) => ({ ...relation, items: relation.items.filter((item) => kept.includes(item)) }))];
 }
@@ -53,7 +56,7 @@ function itemHistory(item, sheets) {
   return chart({ lines: [line], bands, from, to, width: chartWidth(), when: (time) => iso(time).slice(0, 7) });
 }
 
-// `view` holds the reader's choices between drawings: `month`, `item`, and which lists are open.
+// `view` holds the reader's choices between drawings: `month`, `item`, `everyItem`, and which lists are open.
 function drawBook({ relations, sheets }, view, redraw) {
   const sheet = sheets.find((each) => each.month === view.month)
     ?? sheets.findLast(isWrong) ?? sheets.findLast((each) => each.judged) ?? sheets.at(-1);
@@ -63,7 +66,9 @@ function drawBook({ relations, sheets }, view, redraw) {
   const wrong = [...figures].filter(([, figure]) => figure.wrong).sort((one, other) => other[1].probability - one[1].probability);
   const broken = new Set(wrong.flatMap(([, figure]) => figure.broken ?? []));
   const chosen = items.includes(view.item) ? view.item : (wrong[0]?.[0] ?? items[0]);
-  const [drawn, links] = neighbourhood(items, relations, [...new Set([chosen, ...wrong.map(([item]) => item)])]);
+  const [drawn, links] = items.length <= GRAPH_ITEMS || view.everyItem
+    ? [items, relations]
+    : neighbourhood(items, relations, [...new Set([chosen, ...wrong.map(([item]) => item)])]);
   const choose = (item) => redraw({ item });
 
   const fold = (name, title, body) =>
@@ -78,7 +83,7 @@ function drawBook({ relations, sheets }, view, redraw) {
       wrong.map(([item, figure]) => finding(item, figure)),
       !wrong.length && html("small", {}, sheet.judged ? "No figure is in doubt." : "No verdict: this month is open, was only learned from, or is too old."),
       items.length && html("div", { class: "scroll" }, graph({ figures, items: drawn, relations: links, broken, chosen, choose, room: chartWidth() })),
-      drawn.length < items.length && html("small", {}, `${drawn.length} of ${items.length} items. Pick another from the figures below.`)),
+      drawn.length < items.length && html("button", { click: () => redraw({ everyItem: true }) }, `Show all ${items.length} items`)),
     items.length && html("div", { class: "card" }, itemHistory(chosen, sheets)),
     fold("relations", `Relations (${relations.length})`,
       html("ul", {}, relations.map(({ text }) => html("li", { class: classes({ wrong: broken.has(text) }) }, text)))),

@@ -1,6 +1,7 @@
 // Lines of observed against expected, one above the other on a shared axis of time.
 
 const CHART = { left: 58, title: 26, plot: 78, gap: 8, axis: 20, tickWidth: 100 };
+const AXIS_EVERY = 5; // panels, so that one axis is always in sight
 const GAP_STEPS = 10; // a pause this many times the usual step breaks a line
 const DAY = 86400e3;
 const TIME_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200]
@@ -90,8 +91,8 @@ function panel(line, top, x, width, bands) {
       svg("rect", { class: `band ${band.kind}`, x: x(band.from), width: Math.max(x(band.to) - x(band.from), 3), y: title, height: plot },
         svg("title", {}, band.text))),
     isScore && across(1, "threshold"),
-    expected,
-    svg("path", { class: "observed", d: trace(line.times, line.observed, x, y) }));
+    svg("path", { class: "observed", d: trace(line.times, line.observed, x, y) }),
+    expected);
 }
 
 const levelName = (level, digits) =>
@@ -117,8 +118,10 @@ function chart({ lines, bands, from, to, width, zoom, when = moment }) {
     .filter((band) => band.to >= from && band.from <= to)
     .map((band) => ({ ...band, from: Math.max(band.from, from), to: Math.min(band.to, to) }));
   const shown = lines.map((line) => within(line, from, to));
-  const height = shown.length * (title + plot + gap);
-  const panels = shown.map((line, index) => panel(line, index * (title + plot + gap), x, width, visible));
+  const top = (index) => index * (title + plot + gap) + Math.floor(index / AXIS_EVERY) * axis;
+  const bottom = (index) => top(index) + title + plot + gap;
+  const height = bottom(shown.length - 1);
+  const panels = shown.map((line, index) => panel(line, top(index), x, width, visible));
   const cursor = svg("rect", { class: "cursor", y: title, height: height - title - gap, width: 0, "pointer-events": "none" });
 
   let pressed = null;
@@ -145,8 +148,10 @@ function chart({ lines, bands, from, to, width, zoom, when = moment }) {
   };
   read(to, false);
   const ticks = timeTicks(from, to, Math.max((width - left) / tickWidth, 2)).filter(([time]) => x(time) < width - 28);
+  const axes = shown.map((_, index) => ((index + 1) % AXIS_EVERY && index < shown.length - 1 ? [] : ticks)
+    .map(([time, text]) => svg("text", { class: "time", x: x(time), y: bottom(index) + 10 }, text)));
   return svg("svg", { class: "chart", role: "img", "aria-label": "Observed against expected", width, height: height + axis, ...handlers },
-    panels, ticks.map(([time, text]) => svg("text", { class: "time", x: x(time), y: height + 10 }, text)), cursor);
+    panels, axes, cursor);
 }
 
 const legend = () =>

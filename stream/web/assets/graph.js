@@ -4,7 +4,8 @@ const GRAPH = { card: 142, height: 44, pitch: 56, between: [44, 110], rows: 10 }
 
 const figureText = (value) => (value == null ? "missing" : Number(value).toLocaleString("en", { maximumFractionDigits: 12 }));
 
-// An item stands one column right of the furthest of its sources. A relation that would close a circle is left out.
+// An item stands right of all its sources, unless that would close a circle. To keep edges short, one that has no
+// source stands next to its first use, and one that has no use in the last column.
 function columnsOf(items, relations) {
   const sources = new Map(items.map((item) => [item, []]));
   for (const { items: [head, ...rest] } of relations) sources.get(head).push(...rest);
@@ -18,7 +19,12 @@ function columnsOf(items, relations) {
   }
   const related = new Set(relations.flatMap((relation) => relation.items));
   const columns = [];
-  for (const item of related) (columns[depth(item)] ??= []).push(item);
+  const last = Math.max(...[...related].map(depth));
+  for (const item of related) {
+    const uses = [...related].filter((other) => sources.get(other).includes(item)).map(depth);
+    const column = !uses.length ? last : depth(item) || Math.max(Math.min(...uses) - 1, 0);
+    (columns[column] ??= []).push(item);
+  }
   const loose = items.filter((item) => !related.has(item));
   const rows = Math.max(Math.ceil(loose.length / 4), Math.min(columns[0]?.length ?? 0, GRAPH.rows));
   while (loose.length) columns.push(loose.splice(0, rows));
@@ -29,9 +35,9 @@ function columnsOf(items, relations) {
 function rowsOf(columns, sources) {
   const rows = new Map();
   for (const column of columns) {
-    const wishes = column.map((item, index) => {
+    const wishes = column.map((item) => {
       const known = sources.get(item).filter((source) => rows.has(source));
-      return [item, known.length ? known.reduce((sum, source) => sum + rows.get(source), 0) / known.length : index];
+      return [item, known.length ? known.reduce((sum, source) => sum + rows.get(source), 0) / known.length : 0];
     });
     let next = 0;
     for (const [item, wish] of wishes.sort((one, other) => one[1] - other[1])) {

@@ -1,0 +1,83 @@
+import json
+import math
+import re
+import subprocess
+import sys
+from urllib.parse import urlencode
+
+import yaml
+
+from stream.demo.ledger import LEDGER, RELATIONS
+from tests.docker.programs import DOCKER, alertmanager, ask, installed, prometheus
+from tests.site import get, metric, until
+
+DASHBOARDS = [json.loads(path.read_text()) for path in sorted(DOCKER.glob("grafana/dashboards/*.json"))]
+PANELS = [panel for dashboard in DASHBOARDS for panel in dashboard["panels"]]
+[RULES] = (group["rules"] for group in yaml.safe_load((DOCKER / "prometheus/rules.yml").read_text())["groups"])
+
+
+def promtool(*arguments, **options):
+    command = [installed("prometheus", "promtool"), *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_promtool_passes_the_configuration_and_the_rule_tests():
+    cases = DOCKER.parent / "tests/docker/rules.yml"
+    promtool("check", "config", DOCKER / "prometheus/prometheus.yml")
+    promtool("test", "rules", cases)
+    assert set(re.findall(r"alertname: (\w+)", cases.read_text())) == {rule["alert"] for rule in RULES}
+
+
+def test_panels_use_the_provisioned_data_source():
+    [source] = yaml.safe_load((DOCKER / "grafana/provisioning/datasources/prometheus.yml").read_text())["datasources"]
+    assert len({dashboard["uid"] for dashboard in DASHBOARDS}) == 2
+    assert {panel["datasource"]["uid"] for panel in PANELS} == {source["uid"]}
+
+
+def test_a_simulated_plant_fills_every_panel_and_reaches_alertmanager(site):
+    manager = site.stack.enter_context(alertmanager(site.folder))
+    site.configure(ledgers={LEDGER: {"relations": RELATIONS}}, alertmanager={"url": f"http://{manager.address}"})
+    worker = site.start(wait=False)
+
+    config = yaml.safe_load((DOCKER / "prometheus/prometheus.yml").read_text())
+    config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
+    config["rule_files"] = [str(DOCKER / "prometheus" / name) for name in config["rule_files"]]
+    config["alerting"]["alertmanagers"] = [{"static_configs": [{"targets": [manager.address]}]}]
+    [job] = config["scrape_configs"]
+    job |= {"dns_sd_configs": [], "static_configs": [{"targets": [worker.address]}]}
+    (site.folder / "prometheus.yml").write_text(yaml.safe_dump(config))
+    server = site.stack.enter_context(prometheus(site.folder, site.folder / "prometheus.yml"))
+
+    def values(query):
+        query = re.sub(r"\$__(rate_interval|interval|range)", "5m", query)
+        found = ask(server, "/api/v1/query?" + urlencode({"query": query}))["data"]["result"]
+        return [value for each in found if not math.isnan(value := float(each["value"][1]))]
+
+    until(lambda: get(server, "/-/ready")[0] == 200 and values("offbeat_shards"))
+    simulator = site.stack.enter_context(
+        subprocess.Popen([sys.executable, "-m", "stream.demo", "--config", site.config])
+    )
+    site.stack.callback(simulator.terminate)
+    site.produce(site.topics.sensors, [b"not JSON"])
+
+    def forwarded():
+        return {each["labels"]["alertname"]: each for each in ask(manager, "/api/v2/alerts")}
+
+    until(lambda: forwarded().keys() >= {"OffbeatSensor", "OffbeatDeadLetters"})
+    assert forwarded()["OffbeatSensor"]["labels"]["subject"] == "pump-1"
+    until(lambda: values("sum(offbeat_alert_latency_seconds_count) > 0") and values("offbeat_sensor_score"))
+    assert [target["expr"] for panel in PANELS for target in panel["targets"] if not values(target["expr"])] == []
+
+    [group] = ask(server, "/api/v1/rules")["data"]["groups"]
+    assert {rule["name"]: rule["health"] for rule in group["rules"]} == {rule["alert"]: "ok" for rule in RULES}
+    assert [rule["name"] for rule in group["rules"] if rule["state"] == "firing"] == ["OffbeatDeadLetters"]
+    assert all(values(name) for rule in RULES for name in re.findall(r"offbeat_\w+", rule["expr"]))
+
+    page = get(worker, "/metrics")[1]
+    promtool("check", "metrics", input=page)
+    documented = set(
+        re.findall(r"^\| `(offbeat_\w+)", (DOCKER.parent / "docs/monitoring.md").read_text(), re.MULTILINE)
+    )
+    assert documented == set(re.findall(r"^# TYPE (offbeat_\w+)", page, re.MULTILINE))
+    assert metric(worker, "offbeat_dead_letters_total") == 1

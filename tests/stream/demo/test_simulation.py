@@ -1,0 +1,83 @@
+"""Each announced fault is caught, and nothing else is."""
+
+from collections import defaultdict
+from decimal import Decimal
+from itertools import takewhile
+
+import pytest
+
+from detectors.ledger import Auditor
+from detectors.ledger.months import parse_month
+from detectors.readings import SECOND, Readings
+from detectors.sensor import Fleet, Tuning
+from stream.alerts import microseconds
+from stream.demo import ledger, plant
+
+START = 1_800_000_000
+GRACE = 15  # seconds after a repair, for its alert to resolve
+
+
+def plant_incidents(start, rounds):
+    """By sensor, in seconds: when each fault began and ended, and when each alert did."""
+    records, faults, alerts = defaultdict(list), defaultdict(list), defaultdict(list)
+    for cue in takewhile(lambda cue: cue.at < rounds * plant.ROUND, plant.cues(start)):
+        records[cue.subject] += cue.records
+        if (cue.fault and cue.records) or (cue.repair and len(faults[cue.subject]) % 2):
+            faults[cue.subject].append(cue.at)
+    fleet = Fleet(lambda _: Tuning())
+    for sensor, rows in records.items():
+        values, times = [[*row["values"].values()] for row in rows], [microseconds(row["ts"]) for row in rows]
+        for change in fleet.step(Readings.of(sensor, [*plant.MACHINES[sensor]], values, times)).changes:
+            alerts[sensor].append((change.firing, change.at / SECOND - start))
+    return faults, alerts
+
+
+@pytest.mark.parametrize("start", [START, START + 1234, START + 987_654])
+def test_the_plant_alerts_once_for_each_fault(start):
+    faults, alerts = plant_incidents(start, rounds=3)
+    for sensor in plant.MACHINES:
+        assert [firing for firing, _ in alerts[sensor]] == [True, False] * 3, sensor
+        times = [at for _, at in alerts[sensor]]
+        for began, ended, fired, resolved in zip(
+            *(each[turn::2] for each in (faults[sensor], times) for turn in (0, 1)), strict=True
+        ):
+            assert began <= fired < ended <= resolved < ended + GRACE, sensor
+
+
+def ledger_surprises(cues):
+    """The announcements with which the auditor's view of a month did not change as promised, and the reverse."""
+    auditor, entries, stated, doubts = Auditor(ledger.RELATIONS), {}, defaultdict(dict), {}
+    for cue in cues:
+        touched = set()
+        for record in cue.records:
+            if "figures" in record:
+                stated[record["month"]] |= record["figures"]
+            elif "id" in record:
+                entries[record["id"]] = record
+            touched.add(record.get("month") or record["id"][:7])
+        before = dict(doubts)
+        for month in sorted(touched):
+            sums = defaultdict(Decimal)
+            for entry in entries.values():
+                if entry.get("date", "").startswith(month):
+                    sums[entry["item"]] += entry["amount"]
+            for verdict in auditor.review(parse_month(month), stated[month], sums):
+                doubts[verdict.month] = [label.item for label in verdict.findings]
+        changes = [items for month, items in doubts.items() if items != before.get(month, [])]
+        promised = [[item for item in sums | stated[month] if f" {item} is " in cue.fault]] if cue.fault else []
+        if changes != promised + [[]] * bool(cue.repair):
+            yield cue.at, cue.news, changes
+
+
+def test_the_ledger_alerts_on_the_spoiled_item_and_resolves_on_its_correction():
+    cues = list(takewhile(lambda cue: cue.at < 56 * ledger.MONTH_SECONDS, ledger.cues(START)))
+    assert sum(bool(cue.fault) for cue in cues) == sum(bool(cue.repair) for cue in cues) == 8
+    assert list(ledger_surprises(cues)) == []
+
+
+def test_hours_of_books_never_reach_the_present_or_reuse_a_name():
+    months = [
+        (cue.subject, cue.records[-1]["month"]) for cue in takewhile(lambda cue: cue.at < 3 * 3600, ledger.cues(START))
+    ]
+    assert len(set(months)) == len(months)
+    assert max(month for _, month in months) == "2026-12"
