@@ -1,6 +1,7 @@
 """Connections to Kafka, secured as the settings say."""
 
 import ssl
+from contextlib import ExitStack
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
@@ -37,6 +38,7 @@ def connection(settings: Settings) -> dict[str, Any]:
 
 
 def producer(settings: Settings, **options: Any) -> KafkaProducer:
+    consumer(settings).close()  # a producer connects only when it sends, and then waits long
     return _connect(KafkaProducer, settings, api_version=OLDEST_PROTOCOL, enable_idempotence=True, **options)
 
 
@@ -55,10 +57,17 @@ class Unreachable(UserError):
     """No broker answered, or none let us in."""
 
 
-def _connect(client: Any, settings: Settings, **options: Any) -> Any:
+def _connect(kind: Any, settings: Settings, **options: Any) -> Any:
     try:
-        return client(**connection(settings), bootstrap_timeout_ms=CONNECT_TIMEOUT_MS, **options)
+        client = kind(**connection(settings), bootstrap_timeout_ms=CONNECT_TIMEOUT_MS, **options)
+        if kind is KafkaConsumer:
+            with ExitStack() as unless_connected:
+                unless_connected.callback(client.close)
+                client.bootstrap(CONNECT_TIMEOUT_MS)  # left to itself it would try for ever, in silence
+                unless_connected.pop_all()
     except KafkaError as error:
         raise Unreachable(
-            f"cannot connect to Kafka at {settings.kafka.servers} ({error}); check that it runs, and the kafka settings"
+            f"cannot connect to Kafka at {settings.kafka.servers} ({error}); "
+            "check that it runs, and the address, TLS and password in the kafka settings"
         ) from None
+    return client

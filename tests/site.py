@@ -53,10 +53,10 @@ def toml(value):
 
 
 class Site:
-    def __init__(self, kafka_address, redis_address, folder, stack):
+    def __init__(self, kafka_address, redis_address, folder, stack, quiet=False):
         self.name, self.folder, self.stack = f"t{uuid.uuid4().hex[:8]}", folder, stack
         self.config = folder / "offbeat.toml"
-        self._producer = None
+        self._producer, self._quiet = None, quiet
         self.tree = {
             "name": self.name,
             "kafka": {"servers": kafka_address, "shards": 4, "reorder_seconds": 1},
@@ -79,7 +79,8 @@ class Site:
         if sabotage:
             worker.command = [sys.executable, Path(__file__).with_name("saboteur.py"), sabotage, *worker.command[3:]]
             worker.env["PYTHONSAFEPATH"] = "1"  # else this file would hide Python's own `site`
-        self.stack.callback(lambda: print(worker.log.read_text()))
+        if not self._quiet:
+            self.stack.callback(lambda: print(worker.log.read_text()))
         self.stack.enter_context(worker)
         if wait:
             until(lambda: ready(worker))

@@ -71,10 +71,21 @@ class Journal:
         turns, self._credit = divmod(self._credit, 1)
         return list(islice(self._unsaved, int(turns)))
 
-    def save(self, name: str, snapshot: bytes | None) -> None:
-        """None forgets the sensor."""
-        self._lease.writes["snapshots"][name] = snapshot
+    def save(self, name: str, snapshot: bytes) -> None:
+        self._lease.put("snapshots", name, snapshot)
         self._unsaved.pop(name, None)
+
+    def erase(self, names: set[str]) -> None:
+        """Forget these sensors in the log too, whose replay would bring them back."""
+        for name in names:
+            self._lease.drop("snapshots", name)
+            self._unsaved.pop(name, None)
+        for number, page in pages(self._lease.tables):
+            batch = page.rows.readings
+            if number >= self._pages[0][0] and not names.isdisjoint(batch.sensors):
+                kept = np.flatnonzero(np.array([name not in names for name in batch.sensors])[batch.sensor])
+                page = Page(page.rows.take(kept), page.scores[kept], batch.cells(kept, page.expected))
+                self._lease.put("journal", str(number), page.encode())
 
     def trim(self, sensors: int) -> None:
         needed = next(iter(self._unsaved.values()), self._pages[-1][0])

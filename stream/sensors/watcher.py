@@ -25,6 +25,7 @@ from stream.service.shard import Shard
 from stream.settings import Settings
 
 IDLE = 30 * 86400 * SECOND  # after which a sensor is forgotten; long enough for a plant's summer shutdown
+SWEEP = 3600 * SECOND  # between looks for such sensors, since forgetting one rewrites the journal
 SURVEY = SECOND  # between summaries of a shard, plus SURVEY_PER_SENSOR, which keeps their share of CPU small
 SURVEY_PER_SENSOR = 400
 SCORES_SHOWN = 20  # per shard in Prometheus, where each one is a series
@@ -40,7 +41,7 @@ class Watcher:
         self._capacity = -(-settings.capacity.sensors // settings.kafka.shards)
         self._fleet, self._roster = Fleet(settings.tuning, models), Roster()
         self._journal, self._hold = Journal(shard.lease), Hold(shard.lease, SensorRows)
-        self._surveyed, self._stale = 0, True
+        self._surveyed, self._swept, self._stale = 0, 0, True
         self._listen_from = now() + pulse.LEAST_SILENCE  # after an outage, producers too need time to come back
         self._restore()
 
@@ -138,26 +139,28 @@ class Watcher:
                 self.shard.announce(silence_alert(name, int(sensor["time"]), int(pulse.patience(sensor))))
                 sensor["silent"] = True
                 self._save([name])
-        arrived = roster.records["arrived"]
-        idle = (arrived > 0) & (arrived + np.maximum(IDLE, 2 * pulse.patience(roster.records)) < horizon)
-        for name in [
-            roster.names[slot] for slot in np.flatnonzero(idle & (roster.records["newest"] <= roster.records["time"]))
-        ]:
-            self._expire(name)
+        if horizon > self._swept + SWEEP:
+            self._swept = horizon
+            self._expire(horizon)
         if self._stale:
             self._stale = False
             self._summarise()
 
-    def _expire(self, name: str) -> None:
-        sensor = self._roster.records[self._roster.slots[name]]
-        if sensor["silent"]:
-            last = int(sensor["time"])
-            self.shard.announce(silence_over(name, last, last + IDLE, "forgotten after a long silence"))
-        self._announce(self._fleet.relearn(name))
-        self._fleet.forget(name)
-        self._roster.remove(name)
-        self._journal.save(name, None)
-        self._stale = True
+    def _expire(self, horizon: int) -> None:
+        roster, records = self._roster, self._roster.records
+        idle = records["arrived"] + np.maximum(IDLE, 2 * pulse.patience(records)) < horizon
+        idle &= (records["arrived"] > 0) & (records["newest"] <= records["time"])  # and nothing of it is held
+        for name in (names := [roster.names[slot] for slot in np.flatnonzero(idle)]):
+            sensor = roster.records[roster.slots[name]]
+            if sensor["silent"]:
+                last = int(sensor["time"])
+                self.shard.announce(silence_over(name, last, last + IDLE, "forgotten after a long silence"))
+            self._announce(self._fleet.relearn(name))  # which resolves an incident that is firing
+            self._fleet.forget(name)
+            roster.remove(name)
+        if names:
+            self._journal.erase(set(names))
+            self._stale = True
 
     def _summarise(self) -> None:
         names, known = self._roster.names, np.array([name in self._fleet for name in self._roster.names], bool)
