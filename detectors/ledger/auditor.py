@@ -96,7 +96,11 @@ class Auditor:
             report.learning = memory.months < self._learn
             memory.months += 1
         memory.admit(month, report, items)
-        return self._judge_from(month)
+        verdicts = self._judge_from(month)
+        # An item that has hardly been seen may belong in a relation that was discovered without it.
+        if not self._given and memory.discovered and memory.history.has_newcomer(month) and self._discover():
+            return self._judge_from(month)
+        return verdicts
 
     def teach(self, month: int, wrong: Collection[str]) -> list[Verdict]:
         """Say which items of a reviewed month are wrong. Returns its verdict and those of the months after it."""
@@ -193,12 +197,15 @@ class Auditor:
         if learned or _is_due(memory.months, TRAIN_AT) or memory.untrained_lessons >= LESSONS_PER_TRAINING:
             self._train()
 
-    def _discover(self) -> None:
+    def _discover(self) -> bool:
+        """Whether the relations changed."""
         memory = self._memory
         found = discover(memory.items, memory.history, self._fiscal_start, memory.discovered)
-        if found != memory.discovered:
-            memory.discovered = found
-            self._settle_again()
+        if found == memory.discovered:
+            return False
+        memory.discovered = found
+        self._settle_again()
+        return True
 
     def _train(self) -> None:
         memory, graph = self._memory, graph_of(self._rules)

@@ -6,7 +6,7 @@ from it, which breaks no relation. The second may be innocent, a real shock. Eac
 A trace is a vector over the forecast errors and the relations' gaps, scaled so that noise has unit variance.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from detectors.ledger.checks import Checks
 from detectors.ledger.outlook import Outlook
 from detectors.ledger.rules import INEQUALITY, Rules
 
+SOFT = 2.0  # how much sharper than its forecasts a softened relation stays; higher heeds history less
 CERTAIN = 6.0  # a break that rounding cannot explain counts as at least this many standard deviations
 
 
@@ -35,6 +36,14 @@ class Causes:
     @property
     def items(self) -> int:
         return len(self.effects)
+
+    def softened(self) -> "Causes":
+        """The same, with no relation sharper than the forecasts of its items."""
+        alone = self.traces[: self.items]
+        sharpness = np.linalg.norm(alone[:, : self.forecasts], axis=1)
+        sharper = np.abs(alone[sharpness > 0, self.forecasts :]) / sharpness[sharpness > 0, None]
+        blur = np.append(np.ones(self.forecasts), np.maximum(np.linalg.norm(sharper, axis=0) / SOFT, 1))
+        return replace(self, traces=self.traces / blur, evidence=self.evidence / blur)
 
 
 def causes_of(rules: Rules, outlook: Outlook, checks: Checks, disputed: Flags) -> Causes:
@@ -76,6 +85,7 @@ def _forecast_errors(rules: Rules, outlook: Outlook, checks: Checks, effects: Fl
     expected = outlook.forecast
     # A ratio's own history adds nothing to that of its parts, and is far from linear in them.
     seen = checks.stated & ~np.isnan(expected.mean) & ~rules.quotients(checks.checked)
+    seen &= (checks.values != 0) | outlook.never_nil
     errors = np.column_stack([effects, np.zeros((len(effects), 2 * len(rules.past))), checks.values - expected.mean])
     errors = errors[seen] / np.hypot(expected.deviation, checks.unit)[seen, None]
     return np.asarray(np.linalg.solve(np.linalg.cholesky(expected.correlation[seen][:, seen]), errors), float)

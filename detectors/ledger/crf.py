@@ -1,7 +1,7 @@
 """The conditional random field of Wang, Wen and Cai (2015): training and labelling."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class Likelihood:
         from scipy.sparse import csr_array, vstack  # only training pays for scipy
 
         self.graph = graph
-        self.features = vstack([csr_array(example.features) for example in examples], format="csr")
+        self.features: Any = vstack([csr_array(example.features) for example in examples], format="csr")
         self.observed = np.concatenate([graph.uses(example.wrong) for example in examples]) @ self.features
 
     def __call__(self, weights: Floats) -> tuple[float, Floats]:
@@ -38,7 +38,7 @@ def fit(likelihoods: Sequence[Likelihood], prior: Floats, penalty: float, iterat
     def objective(weights: Floats) -> tuple[float, Floats]:
         losses, gradients = zip(*(likelihood(weights) for likelihood in likelihoods), strict=True)
         shift = weights - prior
-        return sum(losses) + penalty / 2 * shift @ shift, sum(gradients) + penalty * shift
+        return float(sum(losses) + penalty / 2 * shift @ shift), np.sum(gradients, axis=0) + penalty * shift
 
     options = {"maxiter": iterations, "ftol": 1e-5}
     return np.asarray(minimize(objective, prior, jac=True, method="L-BFGS-B", options=options).x)  # type: ignore[call-overload]

@@ -61,21 +61,21 @@ def _believed(texts: list[str], items: tuple[str, ...], history: History, unit: 
     rules, table = Rules(tuple(texts), items), np.nan_to_num([history.at(month).reported for month in months])
     movement = np.quantile(np.abs(np.diff(table, axis=0)), 0.6, axis=0)
     movement = np.append(movement, movement[rules.past_item])
-    held, failed = np.zeros((2, len(months), len(texts)), bool)
-    evidence, near_misses, mattered = np.zeros(len(texts)), np.zeros(len(texts)), np.zeros(rules.mentions.shape)
+    held, broke, failed = np.zeros((3, len(months), len(texts)), bool)
+    evidence, near_misses = np.zeros((2, len(texts)))
+    mattered = ~rules.mentions
     for row, month in enumerate(months.tolist()):
         past = past_of(rules, history.before(month)[0], month, fiscal_start)
         units = np.append(unit, unit[rules.past_item] * past.months)
-        for earlier in (past.settled, past.reported):
-            values = np.append(table[row], earlier)
-            gaps, slopes = rules.evaluate(values)
-            allowed = np.abs(slopes) @ (units / 2 + PRECISION * np.nan_to_num(np.abs(values)))
-            holds = (np.abs(gaps) <= allowed) & (rules.members @ (table[row] != 0)) & ~held[row]
-            mattered += holds[:, None] & (np.abs(slopes * values) > 2 * allowed[:, None])
-            held[row] |= holds
-        absent = rules.members @ np.isnan(history.at(month).reported)
-        failed[row] = (np.abs(gaps) > allowed) & ~held[row] & ~absent
+        values = np.append(table[row], past.reported)
+        gaps, slopes = rules.evaluate(values)
+        allowed = np.abs(slopes) @ (units / 2 + PRECISION * np.nan_to_num(np.abs(values)))
+        held[row] = (np.abs(gaps) <= allowed) & (rules.members @ (table[row] != 0))
+        broke[row] = (np.abs(gaps) > allowed) & ~(rules.members @ np.isnan(history.at(month).reported))
+        # A break that an earlier repair accounts for is no failure. Nor is it proof: this relation may be behind it.
+        failed[row] = broke[row] & ~(np.abs(rules.evaluate(np.append(table[row], past.settled))[0]) <= allowed)
         near_misses += failed[row] & (np.abs(gaps) < 3 * allowed)
+        mattered |= held[row, :, None] & (np.abs(slopes * values) > 4 * allowed[:, None])
         # For a coincidence, the second liveliest term would have to cancel the liveliest.
         lively = np.sort(np.abs(slopes) * movement, axis=1)[:, -2:].min(axis=1)
         evidence += held[row] * np.log(np.maximum(lively / (allowed + 1e-300), 1))
@@ -83,14 +83,14 @@ def _believed(texts: list[str], items: tuple[str, ...], history: History, unit: 
     hits, misses = held.sum(axis=0), failed.sum(axis=0)
     choices = rules.mentions.sum(axis=1) * math.log(len(items)) + misses * np.log1p(hits / np.maximum(misses, 1))
     good = (hits >= 3) & (hits >= HOLDS * (hits + misses)) & (evidence > choices + MARGIN)
-    good &= ((mattered >= 2) | ~rules.mentions).all(axis=1)  # no term hides within the rounding of the others
+    good &= mattered.all(axis=1)  # no term hides within the rounding of the others
     good &= near_misses <= hits / 10  # faults miss widely; a mere tendency misses narrowly
     good &= ~failed[-STALE_AFTER:].all(axis=0)
-    # Nor do faults keep to the months in which some other item is not nil, or to one month of the year.
-    occasions = np.column_stack([table != 0, months[:, None] % 12 == np.arange(12)]).T * 1.0
-    least = np.where(np.arange(len(occasions)) == len(items) + fiscal_start - 1, 1, 2)[:, None]
-    patterned = (occasions @ failed >= np.maximum(least, misses / 3)) & (occasions @ held <= occasions @ failed / 10)
-    good &= ~patterned.any(axis=0)
+    # Nor do faults keep to the months in which some other item is not nil, or to the first month of the year.
+    occasions = np.column_stack([table != 0, months % 12 == fiscal_start - 1, months[:, None] % 12 == np.arange(12)])
+    breaks, holds = (occasions.T * 1.0) @ broke, (occasions.T * 1.0) @ held
+    least = np.where(np.arange(len(breaks)) <= len(items), 1, 2)[:, None]  # any other calendar month must recur
+    good &= ~((breaks >= np.maximum(least, broke.sum(axis=0) / 3)) & (holds <= breaks / 10)).any(axis=0)
     return [text for text, believed in zip(texts, good, strict=True) if believed]
 
 

@@ -33,7 +33,7 @@ FIRST_GUESS = 0.4  # relative error expected of an item with no record
 
 @dataclass(frozen=True)
 class Forecast:
-    mean: Floats  # NaN for an item with no history
+    mean: Floats  # if it is not nil; NaN for an item with no history
     deviation: Floats
     correlation: Floats
     months: Floats  # how many of the item's errors these rest on
@@ -44,12 +44,14 @@ def forecast(history: Floats, month: int) -> Forecast:
     """Predict `month` from the (months, items) table that ends just before it, with NaN for what is unknown."""
     if not len(history):
         history = np.full((1, history.shape[1]), np.nan)
-    known = ~np.isnan(history)
+    known = np.abs(history) > 0  # a nil month says nothing of how large the item is when it is not
     levels = _filled(history, known)
     size = np.abs(levels[-24:]).mean(axis=0)
-    logged = levels.min(axis=0) > 0.02 * size
+    # Logs suit an item that is positive and never comes oddly close to zero.
+    least, logs = levels.min(axis=0), np.log(np.maximum(levels, 1e-30))
+    logged = (least > 0) & (logs.min(axis=0) + logs.max(axis=0) - 2 * logs.mean(axis=0) > -3)
     scale = np.where(size > 0, size, 1.0)
-    series = np.where(logged, np.log(np.where(logged, levels, 1.0)), levels / scale)
+    series = np.where(logged, logs, levels / scale)
     scored = known[1:] & known[:-1]
     steps = np.diff(series, axis=0)
 
@@ -60,7 +62,7 @@ def forecast(history: Floats, month: int) -> Forecast:
     ahead = series[-1] + step + effects[-1]
     mean = np.where(logged, levels[-1] * np.exp(np.clip(ahead - series[-1], -5, 5)), ahead * scale)
     stale = known[::-1].argmax(axis=0)
-    deviation *= np.where(logged, mean, scale) * widening * (1 + stale)
+    deviation *= np.where(logged, mean, scale) * widening * np.sqrt(1 + stale)
     return Forecast(np.where(known.any(axis=0), mean, np.nan), deviation, correlation, scored.sum(axis=0) * 1.0, size)
 
 

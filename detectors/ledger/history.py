@@ -10,6 +10,7 @@ from detectors.ledger.forecast import WINDOW
 from detectors.ledger.months import REVISABLE
 
 KEPT = WINDOW + REVISABLE + 1  # so that the oldest revisable month still has its whole window
+EXACT = 2  # the first fields of Cells; the rest are kept in single precision, which makes a stored book smaller
 
 
 class Cells(NamedTuple):
@@ -76,9 +77,15 @@ class History:
         self.tallies[month - self.first], cells = np.split(np.frombuffer(snapshot), [len(Tally._fields)])
         self.cells[:, month - self.first, : len(cells) // len(self.cells)] = cells.reshape(len(self.cells), -1)
 
+    def has_newcomer(self, month: int) -> bool:
+        """Whether an item that is not nil this month has been so in at most one other."""
+        active = np.abs(self.cells[0]) > 0
+        return bool((active[month - self.first] & (active.sum(axis=0) <= 2)).any())
+
     def reviewed(self) -> list[int]:
         return [self.first + int(row) for row in np.flatnonzero(self.tallies[:, 0])]
 
     def record(self, month: int, cells: Cells, tally: Tally) -> None:
-        self.cells[:, month - self.first] = cells
+        self.cells[:EXACT, month - self.first] = cells[:EXACT]
+        self.cells[EXACT:, month - self.first] = np.clip(cells[EXACT:], -1e38, 1e38).astype(np.float32)
         self.tallies[month - self.first] = tally

@@ -134,7 +134,7 @@ def _aligned(factor: Factor, axes: list[int | None]) -> Ints:
     return table.reshape([sizes.get(axis, 1) for axis in axes])
 
 
-@njit(cache=True)  # type: ignore[untyped-decorator]
+@njit(cache=True)
 def _run(starts: Ints, left: Ints, right: Ints, potentials: Floats, maximise: bool) -> tuple[Floats, Floats]:
     """One routine for both semirings: they differ only in how a node shares itself out among its products."""
     rows, leaves = potentials.shape

@@ -23,14 +23,14 @@ def short_combinations(table: Floats) -> Floats:
     """
     columns = table.shape[1]
     combinations = np.eye(columns)
-    _reduce(np.linalg.qr(np.vstack([table, combinations]), mode="r").T.copy(), combinations)
+    _reduce(np.linalg.qr(np.vstack([table, combinations])).R.T.copy(), combinations)
     terms = np.abs(combinations).sum(axis=1)
     near = np.abs(combinations @ table.T).max(axis=1) <= terms
     found: Floats = combinations[near & (np.abs(combinations).max(axis=1) == 1)]
     return found
 
 
-@njit(cache=True, error_model="numpy")  # type: ignore[untyped-decorator]
+@njit(cache=True, error_model="numpy")
 def _reduce(basis: Floats, combinations: Floats) -> None:
     """Shorten the rows of a lower triangular basis in place, doing the same to `combinations`."""
     size, row = len(basis), 1

@@ -37,8 +37,14 @@ class Outlook:
     places: Floats  # the decimal places that those figures were written with
     discounted: Floats  # how much of last month's figure the forecast did not believe...
     persists: Floats  # ...and the chance that it was real and goes on
+    ever_zero: Flags
     commonly_zero: Flags
     habits: Tally
+
+    @property
+    def never_nil(self) -> Flags:
+        """The items for which a zero would be a surprise."""
+        return ~self.ever_zero & (self.forecast.months >= 12)
 
 
 def outlook(rules: Rules, history: History, month: int, fiscal_start: int) -> Outlook:
@@ -48,12 +54,13 @@ def outlook(rules: Rules, history: History, month: int, fiscal_start: int) -> Ou
     nil = started & (np.nan_to_num(cells.settled[-24:][reviewed]) == 0)
     discounted = np.nan_to_num(cells.reported[-1:] - cells.settled[-1:] - cells.lean[-1:]).sum(axis=0)
     return Outlook(
-        forecast(cells.settled + cells.lean, month),
+        forecast(np.where(cells.settled == 0, 0.0, cells.settled + cells.lean), month),
         past_of(rules, cells, month, fiscal_start),
         cells.reported[-12:],
         cells.places[-12:],
         discounted,
         cells.doubt[-1:].sum(axis=0) + PERSISTS * (cells.spread[-1:].sum(axis=0) > 0.02 * np.abs(discounted)),
+        ((cells.reported == 0) | (cells.settled == 0)).any(axis=0),
         nil.sum(axis=0) > COMMONLY * started.sum(axis=0),
         Tally(*(HABITS + HABIT_MEMORY ** np.arange(len(tallies))[::-1] @ tallies)),
     )

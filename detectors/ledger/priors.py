@@ -21,7 +21,8 @@ DIGITS = 10  # leading digits that are searched for a swap
 # Real events, as chances per item and month. Raising any of them means fewer alerts from history, true and false.
 SHOCKS = np.array([(0.008, 2.5), (1e-4, 5.0), (1e-6, 30.0)])  # with their size, in forecast deviations
 JUMP = 2e-5  # a move as large as the item itself...
-LIKELY_JUMP = 0.05  # ...if it has not been through a whole year, is often nil, or mostly stands still
+LIKELY_JUMP = 0.05  # ...if it has not been through a whole year, is sometimes nil, is lumpy or mostly stands still
+LUMPY = 0.2  # relative forecast error from which an item's tails are too long to learn
 INNOCENT = len(SHOCKS) + 2
 
 # Relative rates.
@@ -43,7 +44,8 @@ def present(outlook: Outlook, checks: Checks, derived: Flags, guarded: Flags, su
     size = np.maximum(outlook.forecast.size, np.abs(values)) + checks.unit
     repeats = (outlook.recent[1:] == outlook.recent[:-1]).sum(axis=0)
     clerical = _clerical(values, checks.unit, outlook, deviation, size, repeats)
-    jumpy = (outlook.forecast.months < 12) | outlook.commonly_zero | (repeats > 3)
+    lumpy = deviation > LUMPY * np.fmin(outlook.forecast.size, np.abs(outlook.forecast.mean))
+    jumpy = ~outlook.never_nil | lumpy | (repeats > 3)
     real = [
         _normals(SHOCKS[:, 0], 0.0, deviation[:, None] * SHOCKS[:, 1]),
         _normals(np.where(jumpy, LIKELY_JUMP, JUMP), 0.0, size / 2)[:, None],
@@ -105,7 +107,10 @@ def _clerical(
 
     # A repeat or a zero says nothing of the true value. It is telling to the extent that it is rare for the item.
     stale = (values == outlook.recent[-1:]).any(axis=0) & (values != 0) & (repeats < 4) & (outlook.forecast.months > 2)
-    omitted = (values == 0) & ~(outlook.recent == 0).any(axis=0) & (outlook.forecast.months >= 12)
+    omitted = (values == 0) & outlook.never_nil
     telling = (STALE * stale + OMITTED * omitted) * 2.5 * size / (unit + 0.4 * deviation * np.maximum(repeats - 1, 0))
-    broad = [_normals(telling + WILD, 0.0, size)[:, None], _normals(WILD, 0.0, 10 * size)[:, None]]
+    broad = [
+        _normals(telling + WILD + STALE * (values == 0), 0.0, size)[:, None],
+        _normals(WILD, 0.0, 10 * size)[:, None],
+    ]
     return np.concatenate([_proportional(SLIPPED, values, unit), swaps, *broad], axis=1)

@@ -6,6 +6,7 @@ usual they are. Sets are explored best first, by adding, dropping or swapping on
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -14,8 +15,10 @@ from detectors.ledger.arrays import Floats, Ints
 from detectors.ledger.causes import Causes
 from detectors.ledger.priors import INNOCENT
 
-MAX_CAUSES = 24  # in one month
-ROUNDS = 14  # sets whose neighbours are explored; more finds rarer explanations, more slowly
+MAX_CAUSES = 64  # in one month
+EFFORT = 400_000_000  # multiplications after which a large, chaotic month makes do with what has been found
+CROWD = 3  # causes from which a second climb is worth its time
+ROUNDS = 16  # sets whose neighbours are explored; more finds rarer explanations, more slowly
 WORTH_EXPLORING = 5.0  # log odds behind the best set
 WORTH_KEEPING = 12.0
 KEPT = 96
@@ -35,46 +38,68 @@ class Explanation:
 
 
 def explain(causes: Causes) -> Explanation:
-    found: dict[frozenset[int], tuple[float, list[int], Floats]] = {}
-    extended: set[frozenset[int]] = set()
-    best = -math.inf
+    search = _Search(causes)
+    if len(search.climb(frozenset())) >= CROWD:
+        # With many faults in one sum, closing its gap with any of them looks best. Softened, it lets history choose.
+        search.climb(_Search(causes.softened()).climb(frozenset()))
+    search.explore()
+    return _summarise(sorted(search.found.values(), key=lambda found: -found.score)[:KEPT], causes)
 
-    def extend(base: frozenset[int]) -> None:
-        nonlocal best
-        if base in extended or len(base) >= MAX_CAUSES:
-            return
-        extended.add(base)
-        members = sorted(base)
+
+class _Found(NamedTuple):
+    score: float
+    members: list[int]
+    fits: Floats  # (members, 3): size, spread and the probability of being a fault
+
+
+class _Search:
+    def __init__(self, causes: Causes) -> None:
+        self.causes = causes
+        self.found: dict[frozenset[int], _Found] = {}
+        self.extended: set[frozenset[int]] = set()
+        self.best, self.effort = -math.inf, 0
+
+    def extend(self, base: frozenset[int], floor: float) -> frozenset[int]:
+        """Weigh `base` with each cause added, keep what is worth keeping, and return the best of these sets."""
+        causes, members = self.causes, sorted(base)
+        self.extended.add(base)
+        self.effort += causes.traces.size * (len(base) + 1)
         scores, fits = _weigh_additions(
-            causes.traces, causes.evidence, causes.forecasts, causes.sizes, INNOCENT, causes.items,
-            causes.crowding, np.array(members, np.int64), best - WORTH_KEEPING,
+            causes.traces, causes.evidence, causes.forecasts, causes.sizes, INNOCENT, causes.items, causes.crowding,
+            np.array(members, np.int64), floor,
         )  # fmt: skip
         if len(causes.forfeits):
             owed = causes.forfeits * causes.untouched[members].all(axis=0)
             scores -= np.append(causes.untouched @ owed, owed.sum())
-        best = max(best, scores.max())
-        for added in np.flatnonzero(scores >= best - WORTH_KEEPING).tolist():
-            chosen = [*members, added] if added < len(causes.traces) else members
-            found.setdefault(frozenset(chosen), (scores[added], chosen, fits[added, : len(chosen)]))
+        winner, nothing = int(scores.argmax()), len(causes.traces)
+        self.best = max(self.best, scores[winner])
+        for added in (scores >= self.best - WORTH_KEEPING).nonzero()[0].tolist():
+            chosen = members if added == nothing else [*members, added]
+            self.found.setdefault(frozenset(chosen), _Found(scores[added], chosen, fits[added, : len(chosen)]))
+        return base | {winner} if scores[winner] > scores[nothing] else base
 
-    def ranked() -> list[frozenset[int]]:
-        return sorted(found, key=lambda chosen: -found[chosen][0])
+    def climb(self, chosen: frozenset[int]) -> frozenset[int]:
+        """Add the best cause for as long as one helps."""
+        while len(chosen) < MAX_CAUSES and (better := self.extend(chosen, -math.inf)) != chosen:
+            chosen = better
+        return chosen
 
-    extend(frozenset())
-    while (leader := ranked()[0]) not in extended and len(leader) < MAX_CAUSES:
-        extend(leader)
-    explored = set()
-    for _ in range(ROUNDS + len(leader)):
-        chosen = max(found.keys() - explored, key=lambda chosen: found[chosen][0], default=None)
-        if chosen is None or found[chosen][0] < best - WORTH_EXPLORING:
-            break
-        explored.add(chosen)
-        for base in (chosen, *(chosen - {member} for member in sorted(chosen))):
-            extend(base)
-    return _summarise([found[chosen] for chosen in ranked()[:KEPT]], causes)
+    def explore(self) -> None:
+        """Add, drop or swap one cause in each of the best sets."""
+        explored: set[frozenset[int]] = set()
+        self.effort = 0
+        for _ in range(ROUNDS):
+            waiting = (chosen for chosen in self.found if chosen not in explored)
+            chosen = max(waiting, key=lambda chosen: self.found[chosen].score, default=None)
+            if chosen is None or self.found[chosen].score < self.best - WORTH_EXPLORING:
+                return
+            explored.add(chosen)
+            for base in (chosen, *(chosen - {member} for member in sorted(chosen))):
+                if base not in self.extended and len(base) < MAX_CAUSES and self.effort < EFFORT:
+                    self.extend(base, self.best - WORTH_KEEPING)
 
 
-def _summarise(sets: list[tuple[float, list[int], Floats]], causes: Causes) -> Explanation:
+def _summarise(sets: list[_Found], causes: Causes) -> Explanation:
     count = len(causes.traces)
     weights = np.exp(np.array([score for score, _, _ in sets]) - sets[0][0])
     weights /= weights.sum()
@@ -94,7 +119,7 @@ def _summarise(sets: list[tuple[float, list[int], Floats]], causes: Causes) -> E
     return Explanation(total(mass), size, spread, total(mass * agrees), total(mass * (sizes**2 + spreads**2)), faulty)
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")  # type: ignore[untyped-decorator]
+@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 def _weigh_additions(
     traces: Floats,
     evidence: Floats,
@@ -180,7 +205,7 @@ def _weigh_additions(
     return scores, fits
 
 
-@njit(cache=True, error_model="numpy")  # type: ignore[untyped-decorator]
+@njit(cache=True, error_model="numpy")
 def _weigh_size(error: float, variance: float, mixture: Floats, innocent: int, fit: Floats) -> float:
     """How usual an error of about this size is. Fills `fit` with its size and spread as a fault, and its blame."""
     density = blamed = shift = square = 0.0

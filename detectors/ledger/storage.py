@@ -8,7 +8,7 @@ import safetensors
 import safetensors.numpy
 
 from detectors.ledger.arrays import Floats
-from detectors.ledger.history import History
+from detectors.ledger.history import EXACT, History
 from detectors.ledger.months import REVISABLE
 from detectors.ledger.report import Report
 
@@ -55,7 +55,8 @@ def dump(memory: Memory) -> bytes:
         {
             "version": np.array([VERSION]),
             "notes": np.frombuffer(msgspec.json.encode(notes), np.uint8),
-            "cells": memory.history.cells,
+            "values": memory.history.cells[:EXACT],
+            "doubts": memory.history.cells[EXACT:].astype(np.float32),
             "tallies": memory.history.tallies,
             "weights": memory.weights,
         }
@@ -68,7 +69,7 @@ def load(data: bytes) -> Memory:
         if (version := tensors["version"].item()) != VERSION:
             raise ValueError(f"this book was stored in format {version}, and only {VERSION} is known; upgrade Offbeat")
         notes = msgspec.json.decode(tensors["notes"].tobytes(), type=_Notes)
-        history = History(notes.first, tensors["cells"], tensors["tallies"])
+        history = History(notes.first, np.concatenate([tensors["values"], tensors["doubts"]]), tensors["tallies"])
         return Memory(history, tensors["weights"], *(getattr(notes, name) for name in _SHARED))
     except (safetensors.SafetensorError, msgspec.DecodeError, KeyError) as error:
         raise ValueError(f"these bytes are not a stored book ({error}); restore it from a backup") from error

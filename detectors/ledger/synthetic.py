@@ -53,7 +53,7 @@ class Ledger:
         return replace(self, table=table), wrong
 
 
-def generate(shape: str, months: int, seed: int, climate: Climate = Climate(), width: int = 4) -> Ledger:  # noqa: B008
+def generate(shape: str, months: int, seed: int, climate: Climate = Climate(), width: int = 4) -> Ledger:
     """A sound ledger. `width` is the number of groups in a hierarchy, or of branches in a grid.
 
     >>> generate("grid", months=24, seed=0, width=4).table.shape
@@ -136,7 +136,8 @@ class _Maker:
         """Branches that each roll their stock forward, with totals across them."""
         sales = self.parts([f"sales_{branch}" for branch in range(width)])
         returns = {f"losses_{b}": values / 30 for b, values in enumerate(self.parts(list(sales)).values())}
-        purchases, stocks = {}, {}
+        purchases: dict[str, Floats] = {}
+        stocks = {}
         for branch in range(width):
             bought = self.parts([f"purchases_{branch}"])
             stock = self.restocking(sales[f"sales_{branch}"] + returns[f"losses_{branch}"], bought)

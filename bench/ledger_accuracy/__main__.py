@@ -1,0 +1,120 @@
+"""Prints the tables of docs/auditing.md: `python -m bench.ledger_accuracy DATA`."""
+
+import argparse
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from bench.ledger_accuracy import methods
+from bench.ledger_accuracy.cases import Findings, Trial, read_months, read_relations, read_trials, score
+from detectors.ledger.faults import LARGEST, SMALLEST
+from detectors.ledger.synthetic import SHAPES, Climate, generate
+
+SIZES = (0.02, 0.05, 0.1, 0.2, 0.301)
+SCENARIOS = ("lone", "several", "hidden", "clerical")
+# Climate, months learned from, months in all, and the first month with faults.
+CONDITIONS = {
+    "Seasons, 3% noise": (Climate(), 48, 84, 48),
+    "No seasons, 1% noise": (Climate(seasons=0, noise=0.01), 48, 84, 48),
+    "15% noise": (Climate(noise=0.15, seasons=0.25), 48, 84, 48),
+    "Growth up to 5% a month": (Climate(growth=0.05), 48, 84, 48),
+    "Every third part 60% nil": (Climate(zeros=0.6), 48, 84, 48),
+    "Faults in half of the history": (Climate(), 48, 84, 0),
+    "The first 18 months of a book": (Climate(), 0, 18, 0),
+}
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(*cells: str) -> None:
+    print()
+    row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def summary(scores: dict[str, dict[str, float]]) -> Iterable[str]:
+    return (f"{figures['f1']:.3f} ({figures['alerted']:.1%})" for figures in scores.values())
+
+
+def compare(folder: Path) -> None:
+    trials = list(read_trials(folder))
+    findings = [methods.offbeat(trial) for trial in trials]
+    scores = score(trials, findings)
+    header("F1 (clean months alerted)", *scores)
+    row("Offbeat", *summary(scores))
+    others: dict[str, Callable[[Trial], Findings]] = {
+        "Offbeat, relations discovered": partial(methods.offbeat, given=False),
+        "Fellegi-Holt": methods.fellegi_holt,
+        "CRF with the paper's features": methods.paper_crf,
+        "Rule checks": methods.rule_checks,
+    }
+    for name, method in others.items():
+        row(name, *summary(score(trials, [method(trial) for trial in trials])))
+    header("Offbeat", *scores)
+    row("Repaired", *(f"{figures['repaired']:.1%}" for figures in scores.values()))
+    row("Miscalibration", *(f"{figures['miscalibration']:.3f}" for figures in scores.values()))
+    hidden_by_size(trials, findings)
+
+
+def hidden_by_size(trials: list[Trial], findings: list[Findings]) -> None:
+    found: dict[str, list[tuple[float, bool]]] = {}
+    for trial, blamed in zip(trials, findings, strict=True):
+        months = dict(trial.months)
+        for (month, item), true in trial.faults.items() if trial.scenario == "hidden" else ():
+            size = np.clip(abs(float(months[month][item]) / true - 1), SMALLEST, LARGEST)
+            found.setdefault(trial.table, []).append((size, (month, item) in blamed))
+    header("Hidden faults found", *(f"{low:.0%} to {high:.0%}" for low, high in pairwise(SIZES)))
+    for table, faults in found.items():
+        bands = [[hit for size, hit in faults if low <= size < high] for low, high in pairwise(SIZES)]
+        row(table, *(f"{sum(band)} of {len(band)}" for band in bands))
+
+
+def paper(folder: Path) -> None:
+    """60 months of the ten-item table: 40 labelled, 20 to test, and in repeat n, n single figures changed."""
+    sound, relations = read_months(folder / "capital_report.csv"), read_relations(folder, "capital_report")
+    header("Figures changed", "Offbeat: found, false", "The paper's features: found, false")
+    for changed in range(1, 6):
+        random = np.random.default_rng(changed)
+        months, faults = [(month, dict(figures)) for month, figures in sound[48 * changed :][:60]], {}
+        for index in [*random.permutation(40)[:20], *(40 + random.permutation(20)[:changed])]:
+            month, figures = months[index]
+            item = str(random.choice(list(figures)))
+            true, factor = figures[item], 1 + random.choice([-1, 1]) * random.uniform(SMALLEST, LARGEST)
+            figures[item] = type(true)(float(true) * factor).quantize(true)
+            faults[month, item] = float(true)
+        trial = Trial("paper", "capital_report", relations, months, 40, faults, set())
+        tested = replace(trial, faults={cell: true for cell, true in faults.items() if cell[0] >= months[40][0]})
+        counts: list[Counter[str]] = [tested.count(m(trial, taught=True)) for m in (methods.offbeat, methods.paper_crf)]
+        row(changed, *(f"{count['found']}, {count['mistaken']}" for count in counts))
+
+
+def generated(_: Path) -> None:
+    header("F1 (clean months alerted)", *SCENARIOS)
+    for name, (climate, learn, months, start) in CONDITIONS.items():
+        trials = [
+            Trial.of(scenario, name, generate(shape, months, seed, climate, width=3), learn, start, seed)
+            for scenario in SCENARIOS
+            for seed, shape in enumerate(SHAPES * 2, 1000)  # seeds that the shipped weights have not seen
+        ]
+        row(name, *summary(score(trials, [methods.offbeat(trial) for trial in trials])))
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (compare, paper, generated)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="folder with index.csv, faults.csv and the tables")
+    parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
+    arguments = parser.parse_args()
+    for name in arguments.only:
+        parts[name](arguments.data)
+
+
+if __name__ == "__main__":
+    main()
