@@ -92,9 +92,9 @@ class Store:
                 f"set it to {stored}, or start afresh under another name"
             )
 
-    def exchange_clocks(self, ours: Mapping[str, int]) -> dict[str, int]:
-        """Say how far this worker has come in its partitions, and learn the same of all the others."""
+    def exchange_notes(self, ours: Mapping[str, bytes]) -> dict[str, bytes]:
+        """Leave notes for the other workers, and read everyone's. Unfenced, so they are hints and never state."""
         pipeline = self.client.pipeline(transaction=False)
         if ours:
-            pipeline.hset(self.key("clocks"), mapping=ours)
-        return {name.decode(): int(clock) for name, clock in pipeline.hgetall(self.key("clocks")).execute()[-1].items()}
+            pipeline.hset(self.key("notes"), mapping=ours)
+        return {name.decode(): note for name, note in pipeline.hgetall(self.key("notes")).execute()[-1].items()}

@@ -13,7 +13,7 @@ from stream.formats.records import Reason
 KEPT_BYTES = 900_000  # of a value, and a tenth of that of a key: with the headers, under a broker's default limit
 DETAIL_LENGTH = 2000
 
-ServiceReason = Literal["capacity", "closed", "command", "lost"]
+ServiceReason = Literal["capacity", "closed", "stray", "command", "lost"]
 REASONS: tuple[str, ...] = (*get_args(Reason), *get_args(ServiceReason))
 
 

@@ -19,7 +19,7 @@ from stream.formats.readings import decode_readings
 from stream.formats.records import Entry, Refusal, to_json
 from stream.settings import Settings
 
-DETECT_REASONS = "capacity", "closed"  # refused after decoding, so the letter holds the native form
+DETECT_REASONS = "capacity", "closed", "stray"  # refused after decoding, so the letter holds the native form
 
 
 class _Record(NamedTuple):

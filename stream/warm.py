@@ -18,6 +18,7 @@ def warm() -> None:
     roster = Roster()
     slots = roster.find(["sensor"])[rows.readings.sensor]
     ordering.screen(roster.records, slots, *rows.frozen())
+    ordering.strays(roster.records, slots, *rows.frozen())
     ordering.release(roster.records, slots, rows, 1)
     pulse.beat(roster.records, slots, *rows.frozen())
     Fleet(lambda _: Tuning()).step(rows.readings)

@@ -29,6 +29,7 @@ SWEEP = 3600 * SECOND  # between looks for such sensors, since forgetting one re
 SURVEY = SECOND  # between summaries of a shard, plus SURVEY_PER_SENSOR, which keeps their share of CPU small
 SURVEY_PER_SENSOR = 400
 SCORES_SHOWN = 20  # per shard in Prometheus, where each one is a series
+STRAY = "its time is far ahead of the readings sent before and after it; check the producer's clock"
 
 
 def model_loader(store: Store) -> Callable[[str], Model]:
@@ -74,9 +75,7 @@ class Watcher:
     def _receive(self, rows: SensorRows) -> None:
         slots = self._slots(rows, self._capacity)
         if slots.min() < 0:
-            for row in np.flatnonzero(slots < 0).tolist():
-                self.shard.refuse(rows.origin[row], as_sent(rows.readings, row), "capacity", self._full())
-            rows, slots = rows.take(np.flatnonzero(slots >= 0)), slots[slots >= 0]
+            rows, slots = self._refuse(rows, slots < 0, "capacity", self._full()), slots[slots >= 0]
         waits = ordering.screen(self._roster.records, slots, *rows.frozen())
         if waits.any():
             self._hold.add(rows.take(np.flatnonzero(waits)))
@@ -85,12 +84,20 @@ class Watcher:
 
     def _release(self, held: SensorRows) -> None:
         slots, records = self._slots(held), self._roster.records
+        if (stray := ordering.strays(records, slots, *held.frozen())).any():
+            held, slots = self._refuse(held, stray, "stray", STRAY), slots[~stray]
         late, repeats = records["late"].sum(), records["repeats"].sum()
         ready, waiting = ordering.release(records, slots, held, self._hold.horizon)
         self.shard.counts[metrics.DROPPED.labels("late")] += int(records["late"].sum() - late)
         self.shard.counts[metrics.DROPPED.labels("repeat")] += int(records["repeats"].sum() - repeats)
         self._hold.keep(waiting)
         self._judge(ready, self._slots(ready))
+
+    def _refuse(self, rows: SensorRows, refused: NDArray[np.bool_], reason: str, detail: str) -> SensorRows:
+        """Gives the other rows."""
+        for row in np.flatnonzero(refused).tolist():
+            self.shard.refuse(rows.origin[row], as_sent(rows.readings, row), reason, detail)
+        return rows.take(np.flatnonzero(~refused))
 
     def _judge(self, rows: SensorRows, slots: NDArray[Any]) -> None:
         self._stale = True

@@ -18,7 +18,7 @@ from stream.dead_letters import Letter, letter_id
 from stream.formats.records import Refusal
 from stream.service import metrics
 from stream.service.batching import Fetch, Reader
-from stream.service.intake import Intake, read_bookmark
+from stream.service.intake import Intake, Note, exchange, read_bookmark
 from stream.service.packs import ORIGIN, PLACE_BITS, Pack, Progress, Rows, Source
 from stream.service.publisher import Publisher
 from stream.service.topics import Topic, resume
@@ -60,7 +60,7 @@ class Ingest(Generic[R]):
         """Start from the group's committed offsets, and give those."""
         self._partitions = {name: topics[name].partitions for name in self.topics}
         self._intakes, self._slowest, self._last_busy = {}, 0, now()
-        bookmarks, letters = await reader.committed(held), []
+        bookmarks, notes, letters = await reader.committed(held), exchange(self._store, {}), []
         for partition, offsets in held.items():
             topic = topics[partition.topic]
             saved, clock = read_bookmark(bookmarks.get(partition), topic.id)
@@ -68,6 +68,9 @@ class Ingest(Generic[R]):
             self._intakes[partition] = Intake(
                 Source(partition.topic, partition.partition, position.log), position.offset, clock
             )
+            if not saved:  # Kafka drops a group's offsets with their topic, and after a week without a worker
+                saved = notes[f"{partition.topic} {partition.partition}"].position
+                _, loss = resume(saved, topic, offsets)
             if saved and loss:
                 letters.append(Letter.lost(partition, saved.log, saved.offset, loss))
         await self._publisher.letters(letters)
@@ -170,13 +173,13 @@ class Ingest(Generic[R]):
 
     def _compare_clocks(self, moment: int) -> None:
         """Learn from the other workers which partition is slowest, and whether their rows may wait for ours."""
-        ours = {f"{topic} {partition}": intake.clock for (topic, partition), intake in self._intakes.items()}
+        ours = {f"{topic} {partition}": intake.note() for (topic, partition), intake in self._intakes.items()}
         if self._last_busy > self._compared:
-            ours[self._route.internal] = self._last_busy
-        clocks, self._compared = self._store.exchange_clocks(ours), moment
-        self._last_busy = max(self._last_busy, min(clocks.get(self._route.internal, 0), moment))
+            ours[self._route.internal] = Note(self._last_busy)
+        notes, self._compared = exchange(self._store, ours), moment
+        self._last_busy = max(self._last_busy, min(notes[self._route.internal].clock, moment))
         names = (f"{topic} {partition}" for topic, count in self._partitions.items() for partition in range(count))
-        self._slowest = min(clocks.get(name, 0) for name in names)
+        self._slowest = min(notes[name].clock for name in names)
 
 
 _TIMESTAMP, _KEY, _OFFSET = attrgetter("timestamp"), attrgetter("key"), attrgetter("offset")

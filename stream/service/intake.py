@@ -1,18 +1,34 @@
 """One partition of an input topic, as ingest follows it: its position and its clock."""
 
-from collections import deque
+from collections import defaultdict, deque
+from collections.abc import Mapping
 from typing import Any
 
+import msgspec
 import numpy as np
 from aiokafka.structs import OffsetAndMetadata
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from detectors.readings import SECOND
+from state.store import Store
 from stream.service.batching import Extent
 from stream.service.packs import Source
 from stream.service.topics import Position
 
 IN_TRANSIT = SECOND  # an idle partition's clock runs this far behind, so that records on their way keep their order
+
+
+class Note(Struct, frozen=True, array_like=True):
+    """What a worker tells the others about a partition."""
+
+    clock: int = 0
+    position: Position | None = None
+
+
+def exchange(store: Store, ours: Mapping[str, Note]) -> defaultdict[str, Note]:
+    notes = store.exchange_notes({name: msgspec.msgpack.encode(note) for name, note in ours.items()})
+    return defaultdict(Note, {name: msgspec.msgpack.decode(note, type=Note) for name, note in notes.items()})
 
 
 class Intake:
@@ -49,6 +65,9 @@ class Intake:
         while self._fetches and self._fetches[0][0] <= slowest:
             self._rows_ahead -= self._fetches.popleft()[1]
         return self._rows_ahead
+
+    def note(self) -> Note:
+        return Note(self.clock, Position(self.source.log, self.offset))
 
     def bookmark(self) -> OffsetAndMetadata:
         return OffsetAndMetadata(self.offset, f"1 {self.clock} {self.source.log}")

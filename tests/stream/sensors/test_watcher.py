@@ -1,5 +1,7 @@
 """One shard on a real Redis, with time in the test's hands."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -10,16 +12,17 @@ from stream.sensors import journal, watcher
 from stream.sensors.summary import Summary
 from stream.sensors.watcher import IDLE, Watcher
 from stream.service import hold
-from stream.service.packs import ORIGIN, Progress, SensorRows
+from stream.service.packs import ORIGIN, Progress, SensorRows, Source
 from stream.settings import Sensors, Settings
 from tests.plant import CHANNELS, START, backtest, series
 
-SETTINGS = Settings()
+SETTINGS, SOURCE = Settings(), Source("sensors", 0, "log")
 
 
 class Rig:
     def __init__(self, load):
-        self.load, self.alerts = load, []
+        self.load, self.alerts, self.letters = load, [], []
+        self.positions = itertools.count()
         self.restart()
 
     def restart(self, settings=SETTINGS):
@@ -28,10 +31,16 @@ class Rig:
     def step(self, clock, *parts):
         shard = self.watcher.shard
         shard.note(Progress({"sensors": 1}, [("sensors", 0, clock)]))
-        self.watcher.step(list(parts))
+        self.watcher.step([shard.unseen(part, [SOURCE]) for part in map(self.number, parts)])
         self.alerts += shard.pending_alerts.values()
+        self.letters += shard.pending_letters.values()
         shard.published()
         commit([shard.lease])
+
+    def number(self, part):
+        origin = part.origin.copy()
+        origin["source"], origin["position"] = SOURCE.code, [next(self.positions) for _ in origin]
+        return SensorRows(part.readings, origin)
 
     @property
     def summary(self):
@@ -81,6 +90,18 @@ def test_a_sensor_that_has_proved_orderly_is_scored_at_once(rig):
     rig.step(times[10])
     rig.step(times[10], rows("pump", series(1), times[40:], times[10]))
     assert rig.summary.records["beats"].tolist() == [41]
+
+
+@pytest.mark.parametrize("slip", [10, 300])
+def test_one_wrong_time_in_a_backfill_makes_no_other_reading_late_and_a_real_gap_is_kept(rig, slip):
+    times, arrived = (START + np.arange(600)) * SECOND, 10**15 + np.arange(600) * SECOND // 10
+    times[slip] += IDLE
+    times[500:] += 3600 * SECOND
+    for part in np.split(np.arange(600), 120):
+        rig.step(int(arrived[part[-1]]), rows("pump", series(5), times[part], arrived[part]))
+    rig.step(int(arrived[-1]) + 10 * SECOND)
+    assert (rig.summary.records["beats"][0], rig.summary.records["late"][0]) == (599, 0)
+    assert [letter.reason for letter in rig.letters] == ["stray"]
 
 
 def test_a_partition_that_never_catches_up_cannot_fill_memory(rig, monkeypatch):

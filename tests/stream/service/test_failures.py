@@ -147,6 +147,7 @@ def test_partitions_added_and_a_topic_recreated(site):
     work.send()
     worker.process.send_signal(signal.SIGCONT)
     work.check()
+    assert [(letter.topic, letter.detail[:22]) for letter in site.letters()] == [(topic, "the topic was replaced")]
 
 
 def test_records_that_expired_unread_and_state_that_cannot_be_rebuilt_are_announced(own):
