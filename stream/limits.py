@@ -4,6 +4,7 @@ RECORD_BYTES = 8 * 2**20  # of one Kafka record, once decompressed; a broker tak
 ELEMENTS = 100_000  # readings, entries or lines in one record
 EXPANDED_BYTES = 64 * 2**20  # of the names in a columnar record, were they written out for each reading
 KEY_BYTES = 2**12  # of a Kafka key that a mapping reads
+NESTING = 64  # levels of JSON
 NAME_LENGTH = 512  # characters in any name or id; Telegraf's tags make long sensor names
 CHANNELS = 256  # in one reading
 ITEMS = 500  # in one record of figures, and in one book

@@ -6,6 +6,7 @@ from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from decimal import Decimal
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import msgspec
@@ -22,7 +23,9 @@ UNREADABLE = (ValueError, RecursionError, ArithmeticError)
 _elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _checked = msgspec.json.Decoder(msgspec.Raw).decode
 _exact = msgspec.json.Decoder(float_hook=Decimal).decode
-_BARE_WORDS = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|(NaN|-?Infinity)', re.DOTALL)
+_STRING = rb'"(?:[^"\\]++|\\.)*+"?'
+_BARE_WORDS = re.compile(rb"(%s)|(NaN|-?Infinity)" % _STRING, re.DOTALL)
+_NOT_BRACKETS = re.compile(rb'%s|[^"\[\]{}]+' % _STRING, re.DOTALL)
 
 
 class Refused(Exception):
@@ -79,6 +82,7 @@ def cut(value: bytes) -> list[bytes]:
         lines = _lines(value)
         if opening == b"{" and sum(line[:1] + line[-1:] == b"{}" for line in lines) * 2 >= len(lines):
             return lines
+        _check_nesting(value)
         raise _not_json(error) from None
 
 
@@ -112,6 +116,7 @@ def counted(elements: list[T]) -> list[T]:
 
 def parse(piece: bytes, decode: Callable[[bytes], Any] = _exact) -> dict[str, Any]:
     """A JSON object; by default, with its fractions as exact decimals."""
+    _check_nesting(piece)
     try:
         document = decode(piece)
     except UNREADABLE as error:
@@ -123,15 +128,17 @@ def parse(piece: bytes, decode: Callable[[bytes], Any] = _exact) -> dict[str, An
 
 def encoded(document: Any) -> bytes:
     """JSON again, for the part of a document that was not used. An infinite value must not turn into null."""
-    try:
-        return json.dumps(document, ensure_ascii=False, default=str).encode()
-    except RecursionError as error:
-        raise _not_json(error) from None
+    return json.dumps(document, ensure_ascii=False, default=str).encode()
+
+
+def _check_nesting(value: bytes) -> None:
+    if value.count(b"[") + value.count(b"{") > limits.NESTING:
+        moves = (1 if bracket in b"[{" else -1 for bracket in _NOT_BRACKETS.sub(b"", value))
+        if any(depth > limits.NESTING for depth in accumulate(moves)):
+            raise Refused("limit", f"The record's JSON is nested over {limits.NESTING} deep; send it flatter.")
 
 
 def _not_json(error: Exception) -> Refused:
-    if isinstance(error, RecursionError):
-        return Refused("limit", "The record's JSON is nested hundreds deep; send it flatter.")
     if isinstance(error, ArithmeticError | msgspec.ValidationError):
         return Refused("value", "The record holds a number too large to read.")
     return Refused("syntax", f"The record is not valid JSON in UTF-8 ({error}).")

@@ -74,7 +74,9 @@ def decode_readings(
 
     for row, fault in faults.items():
         index = int(origin[row])
-        data = sent[row - int(origin.searchsorted(index))] if (sent := sources(index)) else None
+        first, end = origin.searchsorted([index, index + 1]).tolist()
+        # The quick way with lines takes a few, such as `v=1.5i`, that the parser does not.
+        data = sources(index)[row - first] if len(sources(index)) == end - first else None
         refusals.append(Refusal(index, data or msgspec.json.encode(rows[row]), fault.reason, fault.detail))
     kept = np.delete(np.arange(len(rows)), [*faults])
     return readings.take(kept), origin[kept], sorted(refusals, key=lambda refusal: refusal.index)

@@ -108,6 +108,7 @@ def test_the_quick_way_with_lines_agrees_with_the_parser(measurement, tags, fiel
         (b"\0\0\0\0\x2a\x08pump\n\x01", "confluent_framed"),
         (b'{"sensor": "p", "x": ' + b"[" * 100_000, "limit"),
         (b"[" * 100_000, "limit"),
+        (b'{"sensor": "p", "value": 1, "x": %s}' % (b"[" * 64 + b"]" * 64), "limit"),
         (b" " * limits.RECORD_BYTES + json.dumps(NATIVE).encode(), "limit"),
         ([0] * (limits.ELEMENTS + 1), "limit"),
         (NATIVE | {"ts": [1] * 1000, "values": {"c" * 100_000: [1] * 1000}}, "limit"),
@@ -161,6 +162,11 @@ def test_a_future_row_of_columns_costs_only_itself():
     rows, [refusal] = readings({"sensor": "p", "ts": [SECONDS, SECONDS * 2], "values": {"a": [1, 2]}})
     assert rows == [("p", TIME, {"a": 1})]
     assert json.loads(refusal.data) == {"sensor": "p", "ts": SECONDS * 2, "values": {"a": 2}}
+
+
+def test_a_future_line_after_one_that_only_the_quick_way_reads():
+    rows, [refusal] = readings(b"a v=1.5i %d\nb v=2 %d" % (SECONDS, SECONDS * 2))
+    assert (rows, json.loads(refusal.data)["sensor"]) == ([("a", TIME, {"v": 1.5})], "b")
 
 
 def test_each_row_knows_its_record():
