@@ -33,13 +33,13 @@ def audit(
     from stream.files import knowledge
     from stream.files.ledgers import LedgerFile
     from stream.files.opening import stem
-    from stream.files.output import check_apart, created, write_labels
+    from stream.files.output import check_outputs, created, write_labels
     from stream.settings import load
     from stream.web.report import ledger_report
 
     settings = load(config)
     for read in filter(None, (file, relations, known)):
-        check_apart(read, labels, report)
+        check_outputs(read, labels, report)
     ledger = ledger or (next(iter(settings.ledgers)) if len(settings.ledgers) == 1 and not relations else "ledger")
     written = knowledge.read_relations(relations) if relations else None
     items = knowledge.items_of(written or settings.ledger(ledger).relations)

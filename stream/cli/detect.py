@@ -30,7 +30,7 @@ def detect(
 
     from detectors.sensor import Fleet, Model, Tuning
     from stream.alerts import sensor_alert
-    from stream.files.output import check_apart, created
+    from stream.files.output import check_outputs, created
     from stream.files.readings import ReadingsFile
     from stream.files.scores import Scores
     from stream.settings import load
@@ -40,7 +40,7 @@ def detect(
         return replace(settings.tuning(name), learn=learn) if learn else settings.tuning(name)
 
     settings = load(config)
-    check_apart(file, scores, report)
+    check_outputs(file, scores, report)
     try:
         trained = Model.from_bytes(model.read_bytes()) if model else None
     except (OSError, ValueError) as error:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, TextIO
 
 from detectors.ledger.months import month_name
 from stream.errors import UserError
@@ -31,7 +31,7 @@ def revived(cell: str) -> str:
 
 
 @contextmanager
-def created(path: Path) -> Iterator[IO[str]]:
+def created(path: Path) -> Iterator[TextIO]:
     try:
         with path.open("w", encoding="utf-8", newline="") as file:
             yield file
@@ -39,8 +39,11 @@ def created(path: Path) -> Iterator[IO[str]]:
         raise UserError(f"{path} cannot be written: {error.strerror}") from None
 
 
-def check_apart(source: Path, *outputs: Path | None) -> None:
+def check_outputs(source: Path, *outputs: Path | None) -> None:
+    """Refuse now, rather than after the work, an output that has no folder or would replace the input."""
     for output in filter(None, outputs):
+        if not output.parent.is_dir():
+            raise UserError(f"{output} cannot be written: there is no folder {output.parent}")
         if output.exists() and source.exists() and output.samefile(source):
             raise UserError(f"{output} is the file being read; write to another")
 

@@ -1,4 +1,4 @@
-"""`detect`, `audit` and `send`, as their users run them."""
+"""`detect`, `audit`, `train` and `send`, as their users run them."""
 
 import csv
 import json
@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from detectors.sensor import Model
 from stream import alerts
 from stream.cli import main
 from stream.formats.ledgers import decode_ledger_records
@@ -79,6 +80,16 @@ def test_a_report_holds_the_alert(offbeat, line):
     assert json.loads(printed[0])["id"] in Path("out.html").read_text("utf-8")
 
 
+def test_a_trained_model_is_saved_published_and_used_by_detect(site, offbeat):
+    Path("a.csv").write_text(faulty())
+    site.start()
+    offbeat("train a.csv --kind pca --sensor b")
+    version = Model.from_bytes(Path("a.safetensors").read_bytes()).version
+    printed, _ = offbeat("detect a.csv --learn 200 --model a.safetensors --json")
+    assert json.loads(printed[0])["model"] == version
+    assert version in site.command("models").stdout
+
+
 def test_standard_input():
     command = [sys.executable, "-m", "stream", "detect", "-", "--learn", "200"]
     done = subprocess.run(command, input=faulty(), capture_output=True, text=True, check=True)
@@ -116,6 +127,8 @@ def test_discovered_relations_can_be_pasted_into_the_settings(offbeat):
         ("detect pump.csv --timezone Mars", "--timezone"),
         ("audit lines.csv --relations shop.relations --amount Quantity", 'no item "total"'),
         ("audit down.csv --relations down.csv", "down.csv line 1"),
+        ("train plant.csv", "give more history"),
+        ("detect plant.csv --scores none/a.csv", "no folder none"),
         ("send pump.csv", "--sensor NAME"),
         ("send down.csv --ledger shop", "--book NAME"),
         ("send down.csv --ledger a/b --book c", '"/"'),

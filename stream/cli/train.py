@@ -1,0 +1,63 @@
+"""`offbeat train`"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from stream.cli.hints import READINGS, File, hinted
+from stream.cli.options import Config
+from stream.cli.output import say
+from stream.errors import UserError
+from stream.files.hints import Hints
+
+BATCHES = 40  # of the file's latest, some 15 million values: far more than training draws on
+
+
+@hinted(READINGS)
+def train(
+    file: File,
+    *,
+    kind: Annotated[Literal["tst-lite", "pca", "autoencoder"], Option(help="The reconstructor.")] = "tst-lite",
+    out: Annotated[Path | None, Option(help="Where to save it.", show_default="FILE's name, .safetensors")] = None,
+    sensor: Annotated[list[str] | None, Option(help="Publish it to the workers, for this sensor. Repeatable.")] = None,
+    config: Config = None,
+    hints: Hints,
+) -> None:
+    """Fit a model to a history of readings."""
+    from collections import deque
+
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from detectors.readings import Readings
+    from stream.files.opening import stem
+    from stream.files.output import check_outputs, created
+    from stream.files.readings import ReadingsFile
+    from stream.settings import load
+
+    settings, out = load(config), out or Path(f"{stem(file)}.safetensors")
+    check_outputs(file, out)
+    source = ReadingsFile(file, hints)
+    say(source.summary)
+    history = Readings.join([batch.readings for batch in deque(source.batches(), BATCHES)])
+    if len(history) < source.spool.rows:
+        say(f"training on the latest {len(history):,} rows")
+
+    with Progress(console=Console(stderr=True)) as bar:
+        task = bar.add_task(f"training {kind}", total=None)
+        from detectors.sensor import training  # torch takes seconds, so the file's faults come first
+
+        try:
+            model = training.train(history, kind, lambda done, most: bar.update(task, completed=done, total=most))
+        except ValueError as error:
+            raise UserError(f"{source.name}: {error}") from None
+    with created(out) as output:
+        output.buffer.write(model.to_bytes())
+    say(f"saved model {model.version} as {out}; try it with `offbeat detect FILE --model {out}`")
+
+    if sensor:
+        from stream.control import publish_model
+
+        publish_model(settings, model, sensor)
+        say(f"published it for {', '.join(sensor)}")
