@@ -12,13 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detectors.readings import Readings
-from detectors.sensor import kernel
-from detectors.sensor.model import Model
-from detectors.sensor.records import CHANNEL, SENSOR, Pool, Record
+from detectors.sensor import incident, kernel
+from detectors.sensor.channel import DESIGN
+from detectors.sensor.forward import NETWORK, pack
+from detectors.sensor.model import Model, shared_model
+from detectors.sensor.records import CHANNEL, INCIDENTS, SENSOR, Pool, Record
 from detectors.sensor.verdicts import Change, Finding, Status, Tuning, Verdicts
 
 MAX_CHANNELS = 256  # of one sensor; past it, a new channel replaces the one unseen for longest
 MAX_FINDINGS = 5
+GRACE = 100  # readings for which an incident that is accepted while firing may still add to its pattern
 SHARED = "shared"  # the version of the model that ships with the package
 
 FORMAT = 1
@@ -33,7 +36,10 @@ class Fleet:
         self._sensors, self._channels = Pool(SENSOR), Pool(CHANNEL)
         self._slots: dict[str, int] = {}
         self._names: dict[str, list[str]] = {}  # each sensor's channels, in the order of their records
-        self._versions = [SHARED]
+        self._networks = Pool(NETWORK)
+        self._versions: list[str] = []  # of the networks, in order
+        self._model(SHARED)
+        self.design = np.ones(1, DESIGN)  # a benchmark may switch parts off
 
     def __contains__(self, name: str) -> bool:
         return name in self._slots
@@ -41,8 +47,8 @@ class Fleet:
     def step(self, readings: Readings) -> Verdicts:
         """Judge each row, then learn from it. A sensor's rows must come in order of time."""
         rows = len(readings)
-        scores, incident = np.empty(rows, np.float32), np.empty(rows, np.int64)
-        verdicts = Verdicts(scores, np.empty(len(readings.values), np.float32), incident, [])
+        scores, incidents = np.empty(rows, np.float32), np.empty(rows, np.int64)
+        verdicts = Verdicts(scores, np.empty(len(readings.values), np.float32), incidents, [])
         if not rows:
             return verdicts
         try:
@@ -57,8 +63,9 @@ class Fleet:
         batch = slots, times, values, readings.starts, np.concatenate(keys), key_starts
         row = 0
         while True:
-            state = self._sensors.records, self._channels.records
-            row, reason = kernel.run(row, *state, *batch, scores, verdicts.expected, incident)
+            memory = self._channels.raw(0, len(self._channels.records))
+            state = self.design, self._networks.records, self._sensors.records, self._channels.records, memory
+            row, reason = kernel.run(row, *state, *batch, scores, verdicts.expected, incidents)
             if reason == kernel.DONE:
                 return verdicts
             name = readings.sensors[readings.sensor[row]]
@@ -119,18 +126,26 @@ class Fleet:
 
     def accept(self, name: str, started_at: int) -> list[Change]:
         """Take an incident as normal, so that its like raises no alert again."""
-        if name not in self or not self._sensor(name)["revision"] or self._sensor(name)["started_at"] != started_at:
-            raise LookupError(f"sensor {name!r} no longer remembers that incident")
-        channels = self._own(name)
-        channels["spread"] = np.maximum(channels["spread"], channels["spread"] * channels["blamed"] * 1.5)
-        channels["wander"] = np.maximum(channels["wander"], channels["wander"] * channels["blamed"] * 1.5)
-        return self._close(name)
+        sensor = self._sensor(name) if name in self else None
+        latest = int(sensor["incidents"]) if sensor else 0
+        for number in range(latest, max(latest - INCIDENTS, 0), -1):
+            if sensor and sensor["remembered"][number % INCIDENTS] == started_at:
+                channels = self._own(name)
+                pattern = channels["incidents"][:, number % INCIDENTS]
+                channels["pardoned"] = np.maximum(channels["pardoned"], pattern)  # halves sort as their numbers do
+                if number == latest and sensor["firing"]:
+                    channels["grace"] = GRACE * (channels["blamed"] >= channels["blamed"].max() / 2)
+                return self._close(name) if number == latest else []
+        raise LookupError(f"sensor {name!r} no longer remembers that incident: it keeps its latest {INCIDENTS}")
 
     def use(self, name: str, version: str | None) -> list[Change]:
-        """Judge with a trained model, or with the shared one again."""
+        """Judge with a trained model, or with the shared one again. Another network means learning afresh."""
         model = self._model(version or SHARED)
+        if self._sensor(name)["model"] == model:
+            return []
+        changes = self.relearn(name)
         self._sensor(name)["model"] = model
-        return []
+        return changes
 
     def _slot(self, name: str) -> int:
         if name not in self._slots:
@@ -149,9 +164,14 @@ class Fleet:
 
     def _model(self, version: str) -> int:
         if version not in self._versions:
-            if self._models is None:
+            if version == SHARED:
+                packed = pack(shared_model())
+            elif self._models:
+                packed = pack(self._models(version))
+            else:
                 raise LookupError(f"there is no model {version!r}")
-            self._models(version)
+            index = self._networks.take(1)
+            self._networks.records[index] = packed[0]
             self._versions.append(version)
         return self._versions.index(version)
 
@@ -181,13 +201,16 @@ class Fleet:
         first = self._channels.take(len(names))
         self._channels.raw(first, len(kept))[:] = moved
         self._sensor(name)["first"], self._sensor(name)["width"] = first, len(names)
-        self._own(name)["key"] = _keys(tuple(names))
+        channels = self._own(name)
+        channels["key"], channels["route"] = _keys(tuple(names)), 0
+        if len(kept) < len(last_seen):
+            channels["partner"] = 0  # places have moved
         self._tune(name)
 
     def _close(self, name: str) -> list[Change]:
         """End the latest incident for good."""
         sensor = self._sensor(name)
-        was_firing, sensor["firing"], sensor["calm"] = sensor["firing"], False, kernel.REOPEN
+        was_firing, sensor["firing"], sensor["calm"] = sensor["firing"], False, 2 * incident.REOPEN
         return [self._change(name)] if was_firing else []
 
     def _change(self, name: str) -> Change:

@@ -1,86 +1,111 @@
-"""The compiled loop over readings."""
+"""The compiled loop over a batch. Each reading goes through it alone, so batches cannot change a verdict."""
 
 import math
+import zlib
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numba import njit
 
+from detectors.sensor import incident, partner, rhythm, units
+from detectors.sensor.channel import judge
+from detectors.sensor.lanes import compiled
+from detectors.sensor.records import Record
 from detectors.sensor.verdicts import QUIET
 
-DONE, UNKNOWN_CHANNEL, CHANGED = range(3)
-REOPEN = 100
+DONE, UNKNOWN_CHANNEL, CHANGED = range(3)  # why the loop handed back to Python
+
+TRIAL = 200  # readings, at most, before a channel that joins a watched sensor is judged
+LONGEST_GAP = 1000  # rows: a channel's verdict is never kept for more than twice this
+LARGEST = 1e30
 
 
-@njit(cache=True)
-def run(
-    row: int, sensors: Any, channels: Any, slots: Any, times: Any, values: Any, starts: Any, keys: Any, key_starts: Any,
-    scores: Any, expected: Any, incident: Any,
-) -> tuple[int, int]:  # fmt: skip
-    while row < len(times):
-        sensor = sensors[slots[row]]
-        own = channels[sensor.first : sensor.first + sensor.width]
-        start, width = starts[row], starts[row + 1] - starts[row]
-        if width > len(own):
-            return row, UNKNOWN_CHANNEL
-        for cell in range(width):
-            key = keys[key_starts[row] + cell]
-            if own[own[cell].route].key != key:
-                found = -1
-                for index in range(len(own)):
-                    if own[index].key == key:
-                        found = index
-                if found < 0:
-                    return row, UNKNOWN_CHANNEL
-                own[cell].route = found
-        watching = sensor.age >= sensor.learn
-        score = 0.0 if watching else np.nan
-        for index in range(len(own)):
-            own[index].blame = 0
-        for cell in range(width):
-            channel, value = own[own[cell].route], values[start + cell]
-            expected[start + cell] = np.nan
-            channel.last_seen = sensor.seen
-            if math.isnan(value):
-                continue
-            if channel.age == 0:
-                channel.fast = channel.level = value
-            channel.age += 1
-            channel.fast += 0.1 * (value - channel.fast)
-            channel.observed, channel.expected = value, channel.level
-            off, shift = value - channel.level, channel.fast - channel.level
-            if watching and channel.age > 30:
-                expected[start + cell] = channel.level
-                blame = max(abs(off) / (8 * channel.spread + 1e-12), abs(shift) / (7 * channel.wander + 1e-12))
-                blame = abs(off) / sensor.threshold if sensor.threshold > 0 else min(blame, 1e3) * sensor.sensitivity
-                if off * sensor.direction >= 0 and abs(off) >= sensor.min_deviation:
-                    channel.blame = blame
-            if not sensor.firing or sensor.lasted > 400:
-                rate = max(1 / channel.age, 0.002)
-                channel.level += rate * off
-                channel.spread += rate * (abs(off) - channel.spread)
-                channel.wander += rate * (abs(shift) - channel.wander)
-            if value < channel.low or value > channel.high:
-                channel.blame, channel.expected = max(channel.blame, 2), min(max(value, channel.low), channel.high)
-                score = channel.blame if math.isnan(score) else score
-            if channel.blame > score:
-                score = channel.blame
-        sensor.seen += 1
-        sensor.age += 1
-        sensor.time, sensor.score, scores[row] = times[row], score, score
-        was_firing = sensor.firing
-        if score >= 1 and not sensor.firing:
-            if sensor.revision == 0 or sensor.calm >= REOPEN:
-                sensor.started_at, sensor.revision, sensor.lasted = times[row], 0, 0
-            sensor.firing = True
-            for index in range(len(own)):
-                own[index].blamed = own[index].blame
-        sensor.calm = 0 if sensor.firing and score >= 0.8 else sensor.calm + 1
-        sensor.lasted += sensor.firing
-        if sensor.calm >= 5:
-            sensor.firing = False
-        incident[row] = sensor.started_at if sensor.firing else QUIET
-        if sensor.firing != was_firing:
-            return row, CHANGED
-        row += 1
-    return row, DONE
+@compiled
+def _route(sensor: Record, channels: np.ndarray, keys: np.ndarray, start: int, width: int) -> bool:
+    """Find the record of each cell. The n-th record remembers where the n-th cell went last time."""
+    if width > sensor.width:
+        return False
+    for cell in range(width):
+        holder = channels[sensor.first + cell]
+        tries = 0
+        while channels[sensor.first + holder.route].key != keys[start + cell]:
+            if tries == sensor.width:
+                return False
+            # Start from the cell before: a layout that only lacks channels keeps their order.
+            after = holder.route if tries or not cell else channels[sensor.first + cell - 1].route
+            holder.route, tries = (after + 1) % sensor.width, tries + 1
+    return True
+
+
+@compiled
+def _read(design: Record, network: Record, sensor: Record, channel: Record, value: float, theirs: float) -> float:
+    """Judge one value under the sensor's tuning. Return what was expected, or NaN."""
+    previous, strides = channel.previous, sensor.strides - channel.strides
+    channel.gap = min(sensor.seen - channel.last_seen, LONGEST_GAP) if channel.age else 1
+    channel.observed, channel.strides, channel.last_seen = value, sensor.strides, sensor.seen
+    channel.blame = channel.breach = 0
+    expected, number = math.nan, units.convert(channel, value, strides)
+    if not math.isnan(number):
+        forecast, healthy = judge(design, network, sensor, channel, number, theirs)
+        if channel.age > min(sensor.learn // 2, TRIAL):
+            plain = sensor.threshold > 0
+            expected = units.restore(
+                channel, healthy if channel.strength > 1 and not plain else forecast, previous, strides
+            )
+            off = value - (expected if plain else units.restore(channel, healthy, previous, strides))
+            if off * sensor.direction >= 0 and abs(off) >= sensor.min_deviation:
+                channel.blame = (
+                    min(abs(off) / sensor.threshold * sensor.sensitivity, LARGEST) if plain else channel.strength
+                )
+            channel.expected = value - off
+    if math.isnan(expected):
+        channel.expected = value
+    if not channel.low <= value <= channel.high:
+        channel.expected = min(max(value, channel.low), channel.high)
+        channel.breach = 1 + min(abs(value - channel.expected) / (abs(channel.expected) or 1), 9.0)
+    return expected if sensor.age >= sensor.learn else math.nan
+
+
+def _compile(sources: int) -> Callable[..., tuple[int, int]]:
+    """numba's cache watches one file and the variables that a function closes over, so this closes over all files."""
+
+    @njit(cache=True, error_model="numpy")
+    def run(
+        row: int, designs: Any, networks: Any, sensors: Any, channels: Any, memory: Any,
+        slots: Any, times: Any, values: Any, starts: Any, keys: Any, key_starts: Any,
+        scores: Any, expected: Any, incidents: Any,
+    ) -> tuple[int, int]:  # fmt: skip
+        design = designs[0]
+        while row < len(times) and sources:
+            sensor, start, width = sensors[slots[row]], starts[row], starts[row + 1] - starts[row]
+            if not _route(sensor, channels, keys, key_starts[row], width):
+                return row, UNKNOWN_CHANNEL
+            rhythm.advance(sensor, channels, times[row])
+            swing = 0.0
+            for cell in range(width):
+                index, value = sensor.first + channels[sensor.first + cell].route, values[start + cell]
+                channel, expected[start + cell] = channels[index], math.nan
+                if not math.isnan(value):
+                    theirs = partner.theirs(channel, channels, sensor.first) if design.partner else 0.0
+                    expected[start + cell] = _read(design, networks[sensor.model], sensor, channel, value, theirs)
+                    swing += np.sign(channel.latest - channel.level) * (2 if index == sensor.first else 1)
+                    if units.misjudged(channel):
+                        units.restart(channel, memory, index)
+            scores[row] = sensor.score = incident.score(sensor, channels)
+            sensor.seen += 1
+            sensor.age += 1
+            rhythm.listen(sensor, channels, swing / (width + 1))
+            partner.match(sensor, channels)
+            changed = incident.track(sensor, channels)
+            incidents[row] = sensor.started_at if sensor.firing else QUIET
+            if changed:
+                return row, CHANGED
+            row += 1
+        return row, DONE
+
+    return run  # type: ignore[no-any-return]
+
+
+run = _compile(1 + zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))))

@@ -1,57 +1,98 @@
-"""All that is remembered of a sensor and of its channels, as fixed-size records."""
+"""All that is remembered of a sensor and of its channels, as fixed-size records. Each starts as zeros.
 
+A channel works in its own units: a reading less `origin`, over `unit`. So nothing depends on what it measures in.
+"""
+
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from detectors.sensor.lanes import WIDTH, Half
+from detectors.sensor.model import CODE, WINDOW
+
 Record = Any  # one element of an array below; compiled code reads its fields as attributes
 
-SENSOR = np.dtype(
-    [
-        # Where this process keeps the rest.
-        ("first", "i8"),
-        ("width", "i8"),
-        ("model", "i8"),
-        # Its tuning.
-        ("learn", "i8"),
-        ("sensitivity", "f8"),
-        ("direction", "f8"),
-        ("min_deviation", "f8"),
-        ("threshold", "f8"),
-        # Its progress.
-        ("seen", "i8"),
-        ("age", "i8"),
-        ("time", "i8"),
-        ("score", "f4"),
-        # Its latest incident.
-        ("firing", "?"),
-        ("started_at", "i8"),
-        ("revision", "i8"),
-        ("calm", "i8"),
-        ("lasted", "i8"),
-    ],
-    align=True,
+CYCLE_SLOTS, WEEK_SLOTS = 288, 168  # five minutes of a day, and an hour of a week
+CADENCE_READINGS = 16  # the median of this many first gaps is a sensor's cadence
+HISTORY = 1024  # points in which a sensor's period is sought
+SHAPES = 2 * WIDTH  # codes that a channel remembers
+FEATURES = 7  # inputs of the forecast
+INCIDENTS = 4  # the latest ones, on which feedback can still be given
+LINE = 64  # bytes in a cache line
+
+
+def record(*fields: tuple[Any, ...]) -> np.dtype[np.void]:
+    """Whole cache lines, so that lanes at the front never straddle two."""
+    spare = -np.dtype(list(fields), align=True).itemsize % LINE
+    return np.dtype([*fields, ("spare", "u1", spare)] if spare else list(fields), align=True)
+
+
+def _each(kind: str, names: str) -> list[tuple[str, str]]:
+    return [(name, kind) for name in names.split()]
+
+
+SENSOR = record(
+    *_each("i8", "first width model"),  # where this process keeps its channels and its network
+    *_each("i8", "learn"),  # its tuning
+    *_each("f8", "sensitivity direction min_deviation threshold"),
+    *_each("i8", "seen age time"),  # readings in all and since it began to learn; the latest one's time
+    # rhythm.py
+    *_each("f8", "cadence strides period pooled"),
+    *_each("i8", "filled searches"),
+    ("laps", "f8", 2),
+    ("slot", "i8", 2),
+    # incident.py
+    *_each("f8", "score background quiet_readings height lasted"),
+    *_each("i8", "firing started_at revision calm run incidents"),
+    ("remembered", "i8", INCIDENTS),
+    ("gaps", "f4", CADENCE_READINGS),  # rhythm.py
+    ("history", "i1", HISTORY),
 )
 
-CHANNEL = np.dtype(
-    [
-        ("key", "i8"),
-        ("route", "i8"),
-        ("last_seen", "i8"),
-        ("low", "f8"),
-        ("high", "f8"),
-        ("observed", "f8"),
-        ("expected", "f8"),
-        ("blame", "f8"),
-        ("blamed", "f8"),
-        ("age", "i8"),
-        ("fast", "f8"),
-        ("level", "f8"),
-        ("spread", "f8"),
-        ("wander", "f8"),
-    ],
-    align=True,
+CHANNEL = record(
+    # evidence.py: a lane for each kind
+    *((name, "f4", WIDTH) for name in ("smoothed", "recent", "mean", "quantile", "draft", "peak", "block_peak")),
+    ("notable", Half, WIDTH),
+    ("pardoned", Half, WIDTH),
+    ("shapes", Half, (CODE, SHAPES)),  # memory.py
+    ("products", "f4", (FEATURES + 1, FEATURES + 1)),  # forecast.py
+    ("window", "f4", WINDOW + 1),  # forward.py
+    # Its place in the sensor, its limits and its latest verdict.
+    *_each("i4", "route gap"),
+    *_each("i8", "key last_seen"),
+    *_each("f8", "low high observed expected"),
+    *_each("f4", "strength blame breach blamed"),
+    # units.py
+    *_each("f8", "origin unit previous strides"),
+    *_each("f4", "step settled_step"),
+    *_each("i4", "rises falls run"),
+    *_each("?", "counter gauge analogue restarted"),
+    # channel.py
+    *_each("i8", "age settled"),
+    *_each("i4", "hot held grace block"),
+    *_each("f8", "level baseline"),
+    *_each("f4", "typical shift wander"),
+    # partner.py
+    *_each("i4", "partner"),
+    *_each("f4", "standard together apart"),
+    ("signs", "u8", 4),
+    # forecast.py
+    *_each("f8", "latest"),
+    ("features", "f4", FEATURES + 1),
+    ("weights", "f4", FEATURES + 1),
+    # rhythm.py: the cycle's, then the week's
+    ("offsets", "f8", 2),
+    *((name, "f4", 2) for name in ("usual", "sums", "counts", "agreement", "variance")),
+    # memory.py
+    ("novelties", "f4", 2),
+    ("candidates", Half, (2, WIDTH)),
+    ("idle", "u1", SHAPES),
+    # Seldom read.
+    ("extremes", "f8", (2, 2)),  # units.py
+    ("incidents", Half, (INCIDENTS, WIDTH)),  # evidence.py
+    ("profile", Half, CYCLE_SLOTS + WEEK_SLOTS),  # rhythm.py
 )
 
 
@@ -59,9 +100,10 @@ class Pool:
     """An array of records that lends out runs of them."""
 
     def __init__(self, dtype: np.dtype[np.void]) -> None:
-        self.records: NDArray[np.void] = np.zeros(0, dtype)
-        self._used = 0
+        self._bytes = np.zeros(LINE, np.uint8)
+        self._offset = self._used = 0
         self._free: dict[int, list[int]] = {}
+        self.records: NDArray[np.void] = np.zeros(0, dtype)  # this and every view of it last until the next `take`
 
     def take(self, count: int) -> int:
         """The start of a run of blank records."""
@@ -69,8 +111,7 @@ class Pool:
             return runs.pop()
         start, self._used = self._used, self._used + count
         if self._used > len(self.records):
-            # In place and by little: the allocator remaps a large block, where doubling would copy gigabytes.
-            self.records.resize(self._used + self._used // 32, refcheck=False)
+            self._grow(math.ceil(self._used * 1.03))
         return start
 
     def release(self, start: int, count: int) -> None:
@@ -78,6 +119,15 @@ class Pool:
         self._free.setdefault(count, []).append(start)
 
     def raw(self, start: int, count: int) -> NDArray[np.uint8]:
-        """A run's bytes, valid until the next `take`."""
         size = self.records.itemsize
-        return np.frombuffer(self.records, np.uint8, count * size, start * size)
+        return self._bytes[self._offset + start * size : self._offset + (start + count) * size]
+
+    def _grow(self, count: int) -> None:
+        """In place and by little: the allocator remaps a large block, where doubling would copy gigabytes."""
+        dtype, held, before = self.records.dtype, self.records.nbytes, self._offset
+        self._bytes.resize(count * dtype.itemsize + LINE, refcheck=False)
+        self._offset = -self._bytes.ctypes.data % LINE
+        if self._offset != before:
+            self._bytes[self._offset : self._offset + held] = self._bytes[before : before + held]
+            self._bytes[self._offset + held :] = 0
+        self.records = self.raw(0, count).view(dtype)

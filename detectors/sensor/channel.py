@@ -1,0 +1,123 @@
+"""One reading of one channel: what was expected, the evidence against it, and what to learn from it."""
+
+import numpy as np
+
+from detectors.sensor import evidence, forecast, memory, partner, rhythm
+from detectors.sensor.evidence import LANES, SIDES
+from detectors.sensor.forward import forward, slide
+from detectors.sensor.lanes import WIDTH, Lanes, compiled, gather, lane, load, splat, store, total
+from detectors.sensor.model import DISTURBANCE, NEXT_STEP, OFFSET, WINDOW
+from detectors.sensor.records import Record
+from detectors.sensor.units import OPENING
+
+SEEN = 32  # readings before a channel has any strength
+STUCK = 32  # equal readings in a row that count in full as stuck
+FLAG_STEP = 1.5  # stands for the smallest step of a 0/1 channel
+FIRST_STEP = 0.45  # the share of its step that shields a channel that had never moved: a first move alerts
+RESOLUTION = 0.3  # the share of its step added to a channel's typical deviation, so that rounding is not shape
+
+HOT = 1.35  # the strength from which a channel all but stops learning; lower lets a wandering channel get stuck there
+COOLING = 4  # readings below it before the channel learns again
+HOT_PACE = 0.015  # the share of learning that goes on meanwhile
+ENDURANCE = 500  # hot readings after which the change is the new normal; sooner for a channel younger than that
+RENEWED = 370  # readings that the old normal then counts for
+
+LEVEL_RATE = 0.00025  # per reading: higher follows drift closer, and takes a slow fault for drift
+SPREAD_GAIN, SPREAD_RATE = 1.67, 0.00036  # over the readings seen, and at least: above 1, the start is outweighed
+SHIFT_RATE = 0.08  # of the short mean by which wander and a new normal are measured
+TAME, PROFILE_TAME = 20.0, 5.0  # typical deviations: the most that one reading teaches the level, and a profile
+
+SUDDEN = np.array([name in ("surprise", "roughness") for name in LANES], np.float32)
+NOVELTY = LANES.index("novelty")
+
+# Parts that a benchmark can switch off, to measure what each is worth.
+DESIGN = np.dtype(
+    [("used", "f4", WIDTH), ("network", "?"), ("rhythm", "?"), ("partner", "?"), ("gate", "?")], align=True
+)
+
+
+@compiled
+def judge(
+    design: Record, network: Record, sensor: Record, channel: Record, value: float, theirs: float
+) -> tuple[float, float]:
+    """Set the channel's strength and learn. Return its forecast, and the value to name if it is blamed."""
+    channel.age += 1
+    cyclic, baseline = rhythm.baselines(channel) if design.rhythm else (channel.level, channel.level)
+    deviation, step = value - baseline, abs(value - channel.latest)
+    channel.run = 0 if step else min(channel.run + 1, STUCK)
+    if step and (step < channel.step or not channel.step):
+        channel.step = step
+    surprise = forecast.surprise(channel, value, baseline)
+
+    code, outputs, scale = splat(0), splat(0), 0.0
+    if design.network:
+        slide(channel.window, deviation)
+        code, outputs, scale = forward(network, channel.window, channel.typical + RESOLUTION * channel.step + 1e-9)
+    novelty, extreme = memory.novelty(channel, code), value - channel.level
+    offset, disturbance = lane(outputs, OFFSET) * scale, max(lane(outputs, DISTURBANCE), 0) * scale
+    own = partner.unexplained(channel, theirs, deviation)
+    # fmt: off
+    raw = gather((  # in the order of evidence.LANES
+        abs(surprise), abs(surprise), deviation, deviation, own, own, deviation, deviation, extreme, extreme,
+        offset, offset, disturbance, novelty, novelty, (channel.run / STUCK) ** 2,
+    ))
+    # fmt: on
+    smoothed = evidence.smooth(channel, raw * load(SIDES, 0))
+    least_step = (channel.settled_step or channel.step * FIRST_STEP) if channel.analogue else FLAG_STEP
+    bar = evidence.bars(channel, least_step)
+    strengths = evidence.strengths(channel, smoothed, bar, load(design.used, 0))
+    fourths = strengths * strengths * (strengths * strengths)  # the strongest kind leads, and others add a little
+    whole, sudden = total(fourths), total(fourths * load(SUDDEN, 0))
+    channel.strength = np.sqrt(np.sqrt(whole)) if channel.age >= SEEN else 0
+
+    channel.baseline = baseline
+    if design.gate:
+        _gate(channel)
+    _learn(sensor, channel, value, cyclic, theirs, smoothed, bar)
+    if not channel.hot:
+        channel.settled_step = channel.step
+        forecast.learn(channel)
+        memory.learn(channel, code, novelty, channel.mean[NOVELTY])
+    channel.latest, channel.features[forecast.GUESS] = value, lane(outputs, NEXT_STEP) * scale
+    return value - surprise, value - surprise if 2 * sudden > whole else baseline
+
+
+@compiled
+def _gate(channel: Record) -> None:
+    """Hold learning while the channel is at fault, until the fault has lasted long enough to be the new normal."""
+    channel.hot = COOLING if channel.age > OPENING and channel.strength > HOT else max(channel.hot - 1, 0)
+    channel.held = channel.held + 1 if channel.hot else max(channel.held - 2, 0)
+    if channel.held > min(ENDURANCE, channel.age - channel.held):
+        channel.level += channel.shift
+        channel.baseline += channel.shift
+        channel.offsets[0] += channel.shift
+        channel.offsets[1] += channel.shift
+        for start in range(0, WINDOW, WIDTH):
+            store(channel.window, start, load(channel.window, start) - channel.shift)
+        channel.settled = min(channel.settled, RENEWED)
+        channel.shift = channel.hot = channel.held = 0
+        evidence.start_over(channel)
+
+
+@compiled
+def _learn(
+    sensor: Record, channel: Record, value: float, cyclic: float, theirs: float, smoothed: Lanes, bar: Lanes
+) -> None:
+    channel.settled += not channel.hot
+    trusting, pace = channel.age <= OPENING, HOT_PACE if channel.hot else 1.0
+    rate = pace * max(min(SPREAD_GAIN / channel.settled, 1.0), SPREAD_RATE)
+    evidence.learn(channel, smoothed, bar, rate, trusting)
+
+    deviation = value - channel.baseline
+    reach = np.inf if trusting else TAME * channel.typical + channel.settled_step
+    tamed = min(max(deviation, -reach), reach)
+    partner.note(channel, deviation)
+    partner.learn(channel, theirs, tamed, rate)
+    reach_profile = reach * (PROFILE_TAME / TAME)
+    rhythm.learn(
+        sensor, channel, cyclic, value, channel.baseline + min(max(tamed, -reach_profile), reach_profile), pace
+    )
+    channel.level += pace * max(1 / channel.settled, LEVEL_RATE) * (channel.baseline + tamed - channel.level)
+    channel.shift += SHIFT_RATE * (deviation - channel.shift)
+    channel.typical += rate * (abs(tamed) - channel.typical)
+    channel.wander += rate * (min(abs(channel.shift), reach) - channel.wander)

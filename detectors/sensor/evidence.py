@@ -1,0 +1,168 @@
+"""The kinds of evidence against a channel, each held against what that channel has shown before.
+
+A kind's bar combines its mean size, a high quantile and the peak, so one scale fits quiet and spiky channels.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from detectors.sensor.lanes import (
+    WIDTH, Lanes, compiled, load, magnitude, maximum, minimum, splat, sqrt, store, where_less,
+)  # fmt: skip
+from detectors.sensor.records import INCIDENTS, Record
+
+
+class Kind(NamedTuple):
+    """How one kind of evidence is weighed. A larger multiple means fewer alerts of that kind, true and false."""
+
+    weight: float  # of the evidence over its bar
+    rate: float  # of smoothing: lower sees smaller lasting faults, later
+    mean: float  # the bar's multiple of the evidence's mean size,
+    quantile: float  # of its quantile,
+    peak: float  # of its peak on that side,
+    step: float  # of the channel's smallest step,
+    floor: float  # and a constant
+    drift: float  # how far the bar is raised for a channel that wanders, most while it is young
+    cap: float  # the multiple of the bar that one fault can teach the peak
+    patience: float  # the age, in readings, at which a new peak is learned only by half
+
+
+# fmt: off
+KINDS = {
+    #                   weight  rate mean quant. peak  step floor drift   cap patience
+    "surprise":    Kind(1.03,     1,  6.7,  1.5, 0.95, 0.63,    0,    0,  5.7,    980),  # the error of the forecast
+    "roughness":   Kind(1.12,  0.18,  5.8, 2.86,    2, 0.73,    0,    0,  2.4,   6600),  # the same, smoothed
+    "deviation":   Kind(1.65,     1,  7.3, 0.98, 1.15, 1.67,    0, 1.89,  3.5,   6600),  # from the baseline
+    "shift":       Kind(2.63,  0.11,  6.6, 2.32, 1.32, 0.37,    0, 1.93, 1.14,   1900),  # the same, less what the partner explains
+    "creep":       Kind(2.24, 0.016,  6.8, 0.53, 1.74, 0.15,    0, 2.64, 1.34,   4400),  # the deviation, smoothed long
+    "extreme":     Kind(   1,     1,  6.9, 1.57, 1.46, 0.86,    0,  4.1, 2.52,  17000),  # from the level, rhythm aside
+    "offset":      Kind(1.54,     1,  5.0,  5.7,  3.9, 0.29,    0, 1.56, 1.83,    890),  # from the network's reconstruction
+    "disturbance": Kind(0.77,  0.85,  3.4,  3.7, 1.51, 0.47,    0, 1.63,  4.6,   7300),  # the network's size of a fault
+    "novelty":     Kind(1.85,     1, 2.95,  1.6, 1.41,    0, 1.16, 2.15, 2.56,   1000),  # of the network's code
+    "strangeness": Kind(1.35, 0.024, 2.33,  3.0, 1.72,    0, 1.39,  4.0, 1.91,   1100),  # the same, lasting
+    "stuck":       Kind( 1.2,     1,  5.8,    2, 2.19,    0, 0.36,    0, 2.95,  69000),  # equal readings in a row
+}
+# fmt: on
+TWO_SIDED = ("deviation", "shift", "creep", "extreme", "offset")  # these take a lane for up and one for down
+LANES = [name for name in KINDS for _ in range(1 + (name in TWO_SIDED))]
+SIDES = np.array([-1 if name in LANES[:lane] else 1 for lane, name in enumerate(LANES)], np.float32)
+WEIGHT, RATE, MEAN, QUANTILE, PEAK, STEP, FLOOR, DRIFT, CAP, PATIENCE = np.array(
+    [KINDS[name] for name in LANES], np.float32
+).T.copy()
+SLOW = np.array([name in ("creep", "strangeness") for name in LANES], np.float32)
+FLAG_WEIGHT = np.array([1.5 * (name == "creep") for name in LANES], np.float32)  # a 0/1 channel may blip, but not stay
+
+RECENT_RATE = 0.25
+FADING, FADING_RATE = (
+    0.6,
+    0.16,
+)  # smoothed evidence that has fallen to this share is let go at this rate: ends are prompt
+YOUNG = 400  # the age around which bars are raised for want of history
+YOUNG_MARGIN = 0.1  # at that age
+OLD_DRIFT = 0.04  # the share of the allowance for wander that age never takes away
+SLOW_DRIFT = 0.7  # a further allowance on the slow kinds, which even mild wander builds up
+
+MEAN_CAP = 1.1  # bars: the most that one reading adds to the mean
+TAIL = 0.0075  # the share of readings above the quantile
+YOUNG_TAIL = 15.0  # over the age, added to it: an early quantile cannot be far out, and must be able to come down
+QUANTILE_GAIN, QUANTILE_RATE = 14.0, 0.00035  # its step over the readings seen, and its least step
+QUANTILE_LEAP, QUANTILE_CAP = 0.35, 25.0  # it may step by a share of the evidence, up to so many bars, to leave zero
+DRAFT = 72  # readings before the quantile takes effect, so that a fault does not raise its own bar
+DRAFT_SHARE = 0.09  # what is kept of a draft during a fault: more ends long faults sooner, false ones too
+BLOCK = 84  # calm readings before a peak takes effect
+YOUNG_CAP = 340  # the age below which one fault can teach over twice the cap
+PEAK_LIFE, PEAK_AGES = 13_000, 3.4  # a peak fades over this many readings, or this many times the age if less
+
+NOTABLE = 0.4  # the strength from which a kind counts as part of an incident's pattern
+PARDON = 0.5  # the strength left to a pattern that was called normal; about three times its size alerts again
+
+
+@compiled
+def smooth(channel: Record, raw: Lanes) -> Lanes:
+    smoothed, rate = load(channel.smoothed, 0), load(RATE, 0)
+    recent = load(channel.recent, 0) + (raw - load(channel.recent, 0)) * RECENT_RATE
+    if channel.hot:
+        rate = where_less(recent * smoothed, smoothed * smoothed * FADING, maximum(rate, FADING_RATE), rate)
+    smoothed = smoothed * (1 - rate) + raw * rate
+    store(channel.recent, 0, _flushed(recent))
+    store(channel.smoothed, 0, _flushed(smoothed))
+    return smoothed
+
+
+@compiled
+def _flushed(lanes: Lanes) -> Lanes:
+    """Numbers that decay for ever would end up subnormal, which is slow."""
+    return where_less(magnitude(lanes), 1e-15, 0, lanes)
+
+
+@compiled
+def bars(channel: Record, step: float) -> Lanes:
+    floor = load(STEP, 0) * step + load(FLOOR, 0) + 1e-9
+    mean, peak = load(MEAN, 0) * load(channel.mean, 0), load(PEAK, 0) * load(channel.peak, 0)
+    quantile = load(QUANTILE, 0) * load(channel.quantile, 0)
+    youth = np.sqrt(YOUNG / channel.age)
+    wander = min((channel.wander / (channel.typical + 1e-30)) ** 2, 1.0)  # near 0 for noise, 1 for a random walk
+    allowance = load(DRIFT, 0) * (wander**2 * (youth + OLD_DRIFT)) + load(SLOW, 0) * (wander * SLOW_DRIFT) + 1
+    return (
+        sqrt(floor * floor + mean * mean + quantile * quantile + peak * peak) * allowance * (1 + YOUNG_MARGIN * youth)
+    )
+
+
+@compiled
+def strengths(channel: Record, evidence: Lanes, bar: Lanes, used: Lanes) -> Lanes:
+    rising = maximum(evidence, 0)
+    strength = minimum(rising / bar * load(WEIGHT if channel.analogue else FLAG_WEIGHT, 0) * used, 1e3)
+    notable = where_less(NOTABLE, strength, rising, 0)
+    store(channel.notable, 0, notable)
+    pardoned = load(channel.pardoned, 0)
+    if channel.grace:
+        channel.grace -= 1
+        pardoned = maximum(pardoned, notable)
+        store(channel.pardoned, 0, pardoned)
+    return minimum(strength, rising * PARDON / (pardoned + 1e-20))
+
+
+@compiled
+def learn(channel: Record, evidence: Lanes, bar: Lanes, rate: float, trusting: bool) -> None:
+    """While `trusting`, there is no bar yet worth the name, and all is learned at once and in full."""
+    size, bar = magnitude(evidence), splat(1e30) if trusting else bar
+    mean = load(channel.mean, 0)
+    store(channel.mean, 0, _flushed(mean + (minimum(size, bar * MEAN_CAP) - mean) * rate))
+    capped = minimum(evidence, bar * load(CAP, 0) * (1 + YOUNG_CAP / channel.age))
+    store(channel.block_peak, 0, maximum(load(channel.block_peak, 0), capped))
+
+    draft, step = load(channel.draft, 0), max(min(QUANTILE_GAIN / channel.settled, 0.25), QUANTILE_RATE)
+    raised = minimum(size, draft + maximum(draft, minimum(size, bar * QUANTILE_CAP) * QUANTILE_LEAP) * step)
+    draft = _flushed(where_less(draft, size, raised, draft * (1 - step * (TAIL + YOUNG_TAIL / (channel.age + 30)))))
+    if trusting or channel.age % DRAFT == 0:
+        if channel.hot:
+            draft = load(channel.quantile, 0) * (1 - DRAFT_SHARE) + draft * DRAFT_SHARE
+        store(channel.quantile, 0, draft)
+    store(channel.draft, 0, draft)
+
+    channel.block += not channel.hot
+    if channel.block >= BLOCK:
+        peak, fading = load(channel.peak, 0), BLOCK / min(PEAK_LIFE, PEAK_AGES * channel.age)
+        change = load(channel.block_peak, 0) - peak
+        store(channel.peak, 0, peak + change * where_less(0, change, 1 / (channel.age / load(PATIENCE, 0) + 1), fading))
+        store(channel.block_peak, 0, splat(0))
+        channel.block = 0
+
+
+@compiled
+def start_over(channel: Record) -> None:
+    """The channel has a new normal: what was held against it no longer counts, and its peak is learned now."""
+    store(channel.smoothed, 0, splat(0))
+    store(channel.recent, 0, splat(0))
+    channel.block = BLOCK
+
+
+@compiled
+def record_pattern(channel: Record, incident: int, opening: bool) -> None:
+    start = incident % INCIDENTS * WIDTH
+    store(
+        channel.incidents,
+        start,
+        maximum(splat(0) if opening else load(channel.incidents, start), load(channel.notable, 0)),
+    )

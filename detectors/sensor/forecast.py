@@ -1,0 +1,57 @@
+"""A channel's own last layer: its next step, from the network's guess, its latest steps and its baseline.
+
+The weights are a ridge regression, solved in closed form from running sums.
+"""
+
+import numpy as np
+
+from detectors.sensor.lanes import compiled
+from detectors.sensor.records import FEATURES, Record
+
+LAGS = 4
+GUESS, PULL, RHYTHM, STEP = range(LAGS, LAGS + 4)  # places among the features; the last is what they predict
+REFIT = 64  # readings between solutions: more is cheaper, and slower to follow
+KEPT = 0.97  # of the sums, at each solution
+RIDGE = 0.008  # steadier weights, against precision on smooth signals
+
+
+@compiled
+def surprise(channel: Record, value: float, baseline: float) -> float:
+    """How far the value lies from its forecast."""
+    features = channel.features
+    for lag in range(LAGS - 1, 0, -1):
+        features[lag] = features[lag - 1]
+    features[0], features[STEP] = features[STEP], value - channel.latest
+    features[PULL], features[RHYTHM] = baseline - channel.latest, baseline - channel.baseline
+    error = features[STEP]
+    for feature in range(FEATURES):
+        error -= channel.weights[feature] * features[feature]
+    return error
+
+
+@compiled
+def learn(channel: Record) -> None:
+    features = channel.features
+    for row in range(FEATURES + 1):
+        for column in range(FEATURES + 1):
+            channel.products[row, column] += features[row] * features[column]
+    if channel.settled % REFIT == 0 or channel.settled == REFIT // 4 or channel.settled == REFIT // 2:
+        _refit(channel)
+
+
+@compiled
+def _refit(channel: Record) -> None:
+    """Gauss–Jordan elimination, which needs no pivoting here: the ridge keeps the matrix positive definite."""
+    system = np.empty((FEATURES, FEATURES + 1))
+    for row in range(FEATURES):
+        for column in range(FEATURES + 1):
+            system[row, column] = channel.products[row, column]
+            channel.products[row, column] *= KEPT
+        system[row, row] = system[row, row] * (1 + RIDGE) + 1e-20
+    for pivot in range(FEATURES):
+        for row in range(FEATURES):
+            factor = system[row, pivot] / system[pivot, pivot] if row != pivot else 0.0
+            for column in range(pivot, FEATURES + 1):
+                system[row, column] -= factor * system[pivot, column]
+    for row in range(FEATURES):
+        channel.weights[row] = system[row, STEP] / system[row, row]

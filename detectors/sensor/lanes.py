@@ -1,0 +1,202 @@
+"""Sixteen float32 numbers that compiled code handles as one value.
+
+numba vectorises short loops only now and then. These functions state the vector operations outright, and LLVM
+maps them to whatever registers the processor has. Each result is the same on every call, whatever surrounds it.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+WIDTH = 16
+
+Lanes = Any
+Half = np.uint16  # an array of these holds the upper halves of float32s: the same range, with three digits
+
+_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_BITS = ir.VectorType(ir.IntType(32), WIDTH)
+_HALVES = ir.VectorType(ir.IntType(16), WIDTH)
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A part of the kernel. It is only called from compiled code, so it needs no wrapper for Python."""
+    return njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)(function)  # type: ignore[no-any-return]
+
+
+class _LanesType(types.Type):
+    pass
+
+
+_LANES = _LanesType("Lanes")
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _shuffle(builder: Any, vector: Any, order: Sequence[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(_BITS, list(order)))
+
+
+def _call(builder: Any, name: str, *vectors: Any) -> Any:
+    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(vectors))
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32"), vectors)
+
+
+def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    """A number stands for itself in every lane."""
+    if kind == _LANES:
+        return value
+    number = context.cast(builder, value, kind, types.float32)
+    return _shuffle(builder, builder.insert_element(_VECTOR(None), number, ir.IntType(32)(0)), [0] * WIDTH)
+
+
+def _operation(emit: Callable[..., Any], result: Any = _LANES) -> Callable[..., Any]:
+    """A compiled function of lanes or numbers, from a function that emits its instructions."""
+
+    def typed(context: Any, *arguments: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            pairs = zip(cgutils.unpack_tuple(builder, values[0]), signature.args[0], strict=True)
+            return emit(builder, *(_widen(context, builder, value, kind) for value, kind in pairs))
+
+        return result(types.StarArgTuple.from_types(arguments)), generate
+
+    return intrinsic(typed)  # type: ignore[no-any-return]
+
+
+def _where_less(builder: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", left, right), then, otherwise)
+
+
+def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any], span: int) -> Any:
+    """Give every lane the combination of its group of `span` lanes."""
+    while span := span // 2:
+        vector = combine(vector, _shuffle(builder, vector, [lane ^ span for lane in range(WIDTH)]))
+    return vector
+
+
+def _total(builder: Any, vector: Any) -> Any:
+    return builder.extract_element(_fold(builder, vector, builder.fadd, WIDTH), ir.IntType(32)(0))
+
+
+def _least(builder: Any, vector: Any) -> Any:
+    folded = _fold(builder, vector, lambda a, b: _where_less(builder, a, b, a, b), WIDTH)
+    return builder.extract_element(folded, ir.IntType(32)(0))
+
+
+def _exp(builder: Any, power: Any) -> Any:
+    """2 to a whole power, by its bits, times a Taylor series of the rest. Good to six digits within ±80."""
+    shifted = _call(builder, "fmuladd", power, _VECTOR(1 / np.log(2)), _VECTOR(127.5))
+    exponent = builder.fptosi(shifted, _BITS)
+    whole = builder.fsub(builder.sitofp(exponent, _VECTOR), _VECTOR(127.0))
+    rest, series = _call(builder, "fmuladd", whole, _VECTOR(-np.log(2)), power), _VECTOR(1 / 120)
+    for coefficient in (1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
+        series = _call(builder, "fmuladd", series, rest, _VECTOR(coefficient))
+    return builder.fmul(series, builder.bitcast(builder.shl(exponent, _BITS(23)), _VECTOR))
+
+
+splat = _operation(lambda builder, number: number)
+where_less = _operation(_where_less)  # (left, right, then, otherwise)
+maximum = _operation(lambda builder, a, b: _where_less(builder, b, a, a, b))
+minimum = _operation(lambda builder, a, b: _where_less(builder, a, b, a, b))
+magnitude = _operation(lambda builder, vector: _call(builder, "fabs", vector))
+sqrt = _operation(lambda builder, vector: _call(builder, "sqrt", vector))
+exp = _operation(_exp)
+sum_fours = _operation(lambda builder, vector: _fold(builder, vector, builder.fadd, 4))
+total = _operation(_total, types.float32)
+least = _operation(_least, types.float32)
+
+
+def _overload(symbol: Any, instruction: str) -> None:
+    apply = _operation(lambda builder, left, right: getattr(builder, instruction)(left, right))
+    overload(symbol, inline="always")(lambda a, b: (lambda a, b: apply(a, b)) if _LANES in (a, b) else None)
+
+
+for _symbols in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul"), (operator.truediv, "fdiv")):
+    _overload(*_symbols)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(
+        builder.gep(data, [start]), (_HALVES if kind.dtype == types.uint16 else _VECTOR).as_pointer()
+    )
+
+
+@intrinsic
+def load(context: Any, array: Any, start: Any) -> Any:
+    """Sixteen numbers of a contiguous float32 or `Half` array, from a flat position. Bounds are not checked."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = builder.load(_address(context, builder, array, *values), align=2)
+        if array.dtype == types.uint16:
+            return builder.bitcast(builder.shl(builder.zext(vector, _BITS), _BITS(16)), _VECTOR)
+        return vector
+
+    return _LANES(array, types.int64), generate
+
+
+@intrinsic
+def store(context: Any, array: Any, start: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        vector = values[2]
+        if array.dtype == types.uint16:
+            vector = builder.trunc(builder.lshr(builder.bitcast(vector, _BITS), _BITS(16)), _HALVES)
+        builder.store(vector, _address(context, builder, array, *values[:2]), align=2)
+
+    return types.void(array, types.int64, _LANES), generate
+
+
+@intrinsic
+def gather(context: Any, numbers: Any) -> Any:
+    """Lanes from a tuple of sixteen numbers."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = _VECTOR(None)
+        for index, (value, kind) in enumerate(zip(cgutils.unpack_tuple(builder, values[0]), numbers, strict=True)):
+            number = context.cast(builder, value, kind, types.float32)
+            vector = builder.insert_element(vector, number, ir.IntType(32)(index))
+        return vector
+
+    return _LANES(numbers), generate
+
+
+@intrinsic
+def lane(context: Any, lanes: Any, index: Any) -> Any:
+    return types.float32(_LANES, types.int64), lambda _, builder, __, values: builder.extract_element(*values)
+
+
+@intrinsic
+def dense(context: Any, lanes: Any, tiles: Any, index: Any) -> Any:
+    """Lanes times one of an array of (17, 16) tiles: a matrix, and under it a bias."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector, array, tile = values
+        first = _address(context, builder, tiles, array, builder.mul(tile, tile.type((WIDTH + 1) * WIDTH)))
+        rows = [builder.load(builder.gep(first, [tile.type(row)]), align=4) for row in range(WIDTH + 1)]
+        sums = [rows[WIDTH], _VECTOR(-0.0)]  # two chains of additions overlap in the processor
+        for row in range(WIDTH):
+            sums[row % 2] = _call(
+                builder, "fmuladd", _shuffle(builder, vector, [row] * WIDTH), rows[row], sums[row % 2]
+            )
+        return builder.fadd(*sums)
+
+    return _LANES(_LANES, tiles, types.int64), generate
+
+
+@compiled
+def to_half(number: float) -> Any:
+    return Half((np.float32(number).view(np.uint32) + 0x8000) >> 16)
+
+
+@compiled
+def from_half(half: int) -> Any:
+    return np.uint32(half << 16).view(np.float32)
+
+
+@intrinsic
+def count_bits(context: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda _, builder, __, values: builder.ctpop(values[0])

@@ -1,0 +1,47 @@
+"""The shapes that a channel has shown, remembered by the network's codes for them."""
+
+import numpy as np
+
+from detectors.sensor.lanes import (
+    WIDTH, Lanes, compiled, lane, least, load, minimum, splat, store, where_less,
+)  # fmt: skip
+from detectors.sensor.model import CODE
+from detectors.sensor.records import SHAPES, Record
+
+ROUND = 16  # readings, of which the most novel may be remembered, a round later: sooner would learn a fault's start
+WORTH = 1.15  # times the mean novelty; lower crowds rare shapes out with common ones
+PLACES = np.arange(SHAPES, dtype=np.float32)
+
+
+@compiled
+def novelty(channel: Record, code: Lanes) -> float:
+    """The distance to the nearest remembered code, which is marked as of use."""
+    low = high = splat(0)
+    for axis in range(CODE):
+        near = load(channel.shapes, axis * SHAPES) - lane(code, axis)
+        far = load(channel.shapes, axis * SHAPES + WIDTH) - lane(code, axis)
+        low, high = low + near * near, high + far * far
+    distance = least(minimum(low, high))
+    places = where_less(distance, low, load(PLACES, WIDTH), load(PLACES, 0))
+    channel.idle[int(least(where_less(distance, minimum(low, high), SHAPES - 1, places)))] = 0
+    return np.sqrt(distance) if channel.settled >= 2 * ROUND else 0.0
+
+
+@compiled
+def learn(channel: Record, code: Lanes, distance: float, usual: float) -> None:
+    if distance >= channel.novelties[0]:
+        channel.novelties[0] = distance
+        store(channel.candidates, 0, code)
+    if channel.settled % ROUND:
+        return
+    filling = channel.settled <= ROUND * SHAPES
+    if filling or channel.novelties[1] >= WORTH * usual:
+        stalest = 0
+        for shape in range(SHAPES):
+            channel.idle[shape] = min(channel.idle[shape] + 1, 255)
+            stalest = shape if channel.idle[shape] > channel.idle[stalest] else stalest
+        channel.idle[stalest] = 0
+        for axis in range(CODE):
+            channel.shapes[axis, stalest] = channel.candidates[1, axis]
+    store(channel.candidates, WIDTH, load(channel.candidates, 0))
+    channel.novelties[0], channel.novelties[1] = 0, channel.novelties[0]
