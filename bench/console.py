@@ -19,9 +19,11 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 from detectors.readings import SECOND, Readings
-from stream.local.process import Server, free_port, scratch
+from stream.local.process import HOST, Server, free_port, scratch
 from stream.local.servers import kafka_server, redis_server
+from stream.service.health import Health
 from stream.web.report import Traces, sensor_report
+from stream.web.server import serving
 from tests.site import Site, metric, until
 
 CHANNELS = list("abcdefgh")
@@ -57,7 +59,7 @@ def cpu_beside_agents(worker: Server) -> float:
 
 
 def console(site: Site, sensors: int, seconds: float) -> None:
-    site.configure(kafka={"shards": 12}, sensors={"learn": 50}, alertmanager={"url": f"http://127.0.0.1:{free_port()}"})
+    site.configure(kafka={"shards": 12}, sensors={"learn": 50})
     worker, stop = site.start(), threading.Event()
     pool = site.stack.enter_context(ThreadPoolExecutor(32))
     site.stack.callback(stop.set)
@@ -82,6 +84,15 @@ def console(site: Site, sensors: int, seconds: float) -> None:
         print(f"From opening the page to its chart: {time.monotonic() - began:.2f} s")
 
 
+def idle(site: Site, seconds: float) -> None:
+    site.configure(alertmanager={"url": f"http://{HOST}:{free_port()}"}, http={"bind": f"{HOST}:{free_port()}"})
+    site.store.prepare(12)
+    with serving(site.settings, Health()):
+        began = time.process_time()
+        time.sleep(seconds)
+        print(f"The web thread and the forwarder, idle: {(time.process_time() - began) / seconds:.2%} of a core")
+
+
 def report(rows: int, batch: int = 50_000) -> None:
     values, traces = np.random.default_rng(0).normal(size=(rows, len(CHANNELS))).round(3), Traces()
     began = time.process_time()
@@ -100,6 +111,7 @@ def main() -> None:
     options = parser.parse_args()
     report(1_000_000)
     with scratch() as folder, redis_server(folder) as redis, kafka_server(folder) as kafka, ExitStack() as stack:
+        idle(Site(kafka.address, redis.address, folder, stack), options.seconds)
         console(Site(kafka.address, redis.address, folder, stack), options.sensors, options.seconds)
 
 

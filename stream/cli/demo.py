@@ -1,6 +1,8 @@
 """`offbeat demo`"""
 
 import os
+import sys
+from shutil import which
 from typing import Annotated
 
 from typer import Option
@@ -13,8 +15,8 @@ A generated plant and a cigarette ledger are reporting. Each fault is announced,
 
   Console   http://{console}
   Kafka     {kafka}, topics sensors, transactions and alerts
-  Try       offbeat status --config {config}
-            offbeat send FILE --sensor NAME --config {config}
+  Try       {offbeat} status --config {config}
+            and, with the same option, `watch` or `send FILE --sensor NAME`
 
 Ctrl-C stops everything.
 """
@@ -50,7 +52,7 @@ def demo(
         Thread(target=listen, daemon=True).start()
         stage.wait_until_ready()
         places = {"console": stage.worker.address, "kafka": client.settings.kafka.servers, "config": stage.config}
-        for line in WELCOME.format(**places).splitlines():
+        for line in WELCOME.format(offbeat="offbeat" if which("offbeat") else sys.argv[0], **places).splitlines():
             say(line)
         for cue in play(client, seconds):
             stage.check()

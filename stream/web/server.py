@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 
 from aiohttp import web
@@ -16,6 +17,8 @@ from stream.web import console
 from stream.web.board import Board
 from stream.web.hosts import guard
 from stream.web.lookups import Lookups
+
+STOP_SECONDS = 1  # that a stopping worker waits for this thread, which may be waiting for Redis
 
 
 def probes(health: Health) -> list[web.RouteDef]:
@@ -34,27 +37,35 @@ def probes(health: Health) -> list[web.RouteDef]:
 
 @contextmanager
 def serving(settings: Settings, health: Health) -> Iterator[None]:
-    async def start() -> None:
+    started, stopped = Future[None](), Future[None]()
+    store = redis.connect(settings)
+
+    async def serve() -> None:
         host, _, port = settings.http.bind.rpartition(":")
-        app = web.Application(middlewares=[guard(host := host.strip("[]"))])
+        host, board = host.strip("[]"), Board(store)
+        app = web.Application(middlewares=[guard(host)])
         app.add_routes(probes(health) + console.routes(Lookups(settings, store, board)))
-        runner = web.AppRunner(app, access_log=None)
-        await runner.setup()
-        await web.TCPSite(runner, host, int(port)).start()
-        chores.append(asyncio.create_task(board.ring()))
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=STOP_SECONDS / 10)
+        try:
+            await runner.setup()
+            await web.TCPSite(runner, host, int(port)).start()
+        except Exception as error:
+            return started.set_exception(error)
+        started.set_result(None)
+        chores = [asyncio.create_task(board.ring())]
         if settings.alertmanager.url:
             chores.append(asyncio.create_task(alertmanager.forward(settings.alertmanager.url, store, board)))
+        await asyncio.wrap_future(stopped)
+        return await runner.cleanup()  # asyncio.run then cancels the chores
 
-    store = redis.connect(settings)
-    board = Board(store)
-    chores: list[asyncio.Task[None]] = []  # the loop itself keeps no hold on a task
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="web", daemon=True).start()
+    thread = threading.Thread(target=asyncio.run, args=[serve()], name="web", daemon=True)
+    thread.start()
     try:
-        try:
-            asyncio.run_coroutine_threadsafe(start(), loop).result()
-        except (OSError, OverflowError) as error:
-            raise UserError(f"cannot listen on {settings.http.bind} ({error}); set another http.bind") from None
+        started.result()
+    except (OSError, OverflowError, UnicodeError) as error:
+        raise UserError(f"cannot listen on {settings.http.bind} ({error}); set another http.bind") from None
+    try:
         yield
     finally:
-        loop.call_soon_threadsafe(loop.stop)
+        stopped.set_result(None)
+        thread.join(STOP_SECONDS)

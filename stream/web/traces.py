@@ -101,7 +101,7 @@ def _thinned(points: Points) -> Points:
 def _first(best: Callable[..., NDArray[Any]], values: NDArray[Any], edges: NDArray[Any]) -> NDArray[Any]:
     """Where each bucket first has its `best` value."""
     found = np.flatnonzero(values == best(values, edges).repeat(np.diff(edges, append=len(values))))
-    return found[_starts(np.searchsorted(edges, found, "right"))]
+    return np.asarray(found[_starts(np.searchsorted(edges, found, "right"))])
 
 
 def _starts(keys: NDArray[Any]) -> NDArray[Any]:
