@@ -9,14 +9,14 @@ import numpy as np
 
 from detectors.ledger import crf, storage
 from detectors.ledger.arrays import Flags, Floats
-from detectors.ledger.discovery import discover
+from detectors.ledger.discovery import REACH, discover
 from detectors.ledger.features import shipped_weights
 from detectors.ledger.graph import graph_of
 from detectors.ledger.history import History
 from detectors.ledger.judgement import Case
 from detectors.ledger.months import REVISABLE, month_name
 from detectors.ledger.outlook import outlook
-from detectors.ledger.relations import RelationError, parse
+from detectors.ledger.relations import Relation, RelationError, parse
 from detectors.ledger.report import Report
 from detectors.ledger.rules import Rules, rules_of
 from detectors.ledger.storage import Memory
@@ -24,13 +24,14 @@ from detectors.ledger.training import examples
 from detectors.ledger.verdict import Verdict
 
 MAX_ITEMS = 500
-TRAIN_AT = (24, 48, 96)  # months reviewed; and each multiple of the last
-DISCOVER_AT = (4, 6, 9, 15, 18, 12)  # likewise
+TRAIN_AT = (24, 48)  # months reviewed
+DISCOVER_AT = (4, 6, 9, 15, 18)  # likewise
+TRAIN_EVERY, DISCOVER_EVERY = 96, 12  # and at each multiple of these; sooner follows change, at a second or so each
 TROUBLED = 3  # faulty months running, after which relations are sought again every other month
 LESSONS_PER_TRAINING = 6  # taught months that bring the next training forward
 EXAMPLES = 480  # injected months per training; more steadies the weights and takes longer
 TRAINING_WORK = 3_000_000  # examples × the size of the graph; a very large ledger trains on fewer
-PENALTY = 30.0  # pull towards the shipped weights; lower lets a book's own quirks, and its noise, count for more
+PENALTY = 150.0  # pull towards the shipped weights; lower lets a book's own quirks, and its noise, count for more
 
 
 class Auditor:
@@ -54,11 +55,7 @@ class Auditor:
         self._given = tuple(dict.fromkeys(parse(text).text for text in relations))
         self._learn, self._fiscal_start = learn, fiscal_start
         self._needed = tuple(dict.fromkeys(item for text in self._given for item in parse(text).items))
-        if len(self._needed) > MAX_ITEMS or len(self._given) > 2 * MAX_ITEMS:
-            raise RelationError(
-                f"{len(self._given)} relations name {len(self._needed)} items, and the most is "
-                f"{2 * MAX_ITEMS} relations of {MAX_ITEMS} items; split the ledger in two"
-            )
+        _check_size([parse(text) for text in self._given])
         graph_of(rules_of(self._given, self._needed))  # refuses a tangle now, not at the first close
         self._memory = Memory(History.blank(0, 0, 0), shipped_weights(), self._given)
 
@@ -98,7 +95,7 @@ class Auditor:
         memory.admit(month, report, items)
         verdicts = self._judge_from(month)
         # An item that has hardly been seen may belong in a relation that was discovered without it.
-        if not self._given and memory.discovered and memory.history.has_newcomer(month) and self._discover():
+        if self._is_nimble and memory.discovered and memory.history.has_newcomer(month) and self._discover():
             return self._judge_from(month)
         return verdicts
 
@@ -130,6 +127,11 @@ class Auditor:
                     auditor._discover()
                 auditor._settle_again()
         return auditor
+
+    @property
+    def _is_nimble(self) -> bool:
+        """Whether it may seek relations out of turn. For a wide ledger that takes seconds."""
+        return not self._given and len(self._memory.items) <= REACH
 
     @property
     def _rules(self) -> Rules:
@@ -188,13 +190,16 @@ class Auditor:
         memory = self._memory
         if memory.months < self._learn:
             return
-        learned = memory.months == self._learn
+
+        def is_due(counts: tuple[int, ...], every: int) -> bool:
+            return memory.months in (self._learn, *counts) or memory.months % every == 0
+
         if not self._given:
             # A run of faulty months may mean that the ledger has changed shape.
             troubled = memory.months % 2 == 0 and memory.history.tallies[-TROUBLED:, 1].min() > 0.9
-            if learned or troubled or _is_due(memory.months, DISCOVER_AT):
+            if (troubled and self._is_nimble) or is_due(DISCOVER_AT, DISCOVER_EVERY):
                 self._discover()
-        if learned or _is_due(memory.months, TRAIN_AT) or memory.untrained_lessons >= LESSONS_PER_TRAINING:
+        if is_due(TRAIN_AT, TRAIN_EVERY) or memory.untrained_lessons >= LESSONS_PER_TRAINING:
             self._train()
 
     def _discover(self) -> bool:
@@ -218,5 +223,14 @@ class Auditor:
             memory.weights = crf.fit([crf.Likelihood(graph, labelled)], shipped_weights(), PENALTY)
 
 
-def _is_due(months: int, schedule: tuple[int, ...]) -> bool:
-    return months in schedule or months % schedule[-1] == 0
+def _check_size(relations: list[Relation]) -> None:
+    divisors = [divisor for relation in relations for divisor in relation.divisors]
+    products = [product for polynomial in (*(r.polynomial for r in relations), *divisors) for product in polynomial]
+    past = {term for product in products for term in product if term.is_past}
+    for things, count, most in (
+        ("items", len({item for relation in relations for item in relation.items}), MAX_ITEMS),
+        ("relations and divisions", len(relations) + len(divisors), 4 * MAX_ITEMS),
+        ("different uses of prev and ytd", len(past), 2 * MAX_ITEMS),
+    ):
+        if count > most:
+            raise RelationError(f"these relations have {count:,} {things}, and the most is {most:,}; split the ledger")

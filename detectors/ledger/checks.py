@@ -54,7 +54,7 @@ def check(rules: Rules, outlook: Outlook, reported: Floats, places: Floats) -> C
 
     checked = ~np.isnan(gaps)
     gaps = np.where(checked, gaps, 0.0)
-    floor = PRECISION * np.abs(slopes) @ np.nan_to_num(np.abs(variables)) + 1e-100
+    floor = PRECISION * (np.abs(slopes) @ np.nan_to_num(np.abs(variables)) + np.abs(gaps)) + 1e-100
     allowed = _through_computed(rules, slopes, stated, np.abs(slopes) @ units / 2) + floor
     beyond = np.abs(gaps) > allowed
     rounding = np.sqrt(slopes**2 @ variances) + floor

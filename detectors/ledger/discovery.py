@@ -16,7 +16,7 @@ from detectors.ledger.relations import RelationError, parse, quote
 from detectors.ledger.rounding import usual_places
 from detectors.ledger.rules import Rules
 
-REACH = 40  # items searched together; a wider ledger is searched in overlapping runs of neighbouring items
+REACH = 48  # items searched together; a wider ledger is searched in overlapping runs of neighbouring items
 HOLDS = 0.55  # least share of months; lower survives more faults, and admits relations that are only habits
 STALE_AFTER = 8  # a relation that fails this many months running no longer holds
 MARGIN = 8.0  # log odds against a coincidence, beyond what the number of possible relations demands
@@ -28,9 +28,10 @@ def discover(items: tuple[str, ...], history: History, fiscal_start: int, known:
     table, first = cells.reported, history.end - len(cells.reported)
     unit = 10.0 ** -usual_places(cells.places[-24:], table[-24:])
     sums, formulas = [_signs(text) for text in known], [text for text in known if not _signs(text)]
+    rounds = 2 if len(items) <= REACH else 1
     for start in range(0, max(len(items) - REACH // 2, 1), REACH // 2) if items else ():
         run = slice(start, start + REACH)
-        sums += candidates.sums(items[run], table[:, run], unit[run], rounds=2 if len(items) <= REACH else 1)
+        sums += candidates.sums(items[run], table[:, run], unit[run], rounds)
         formulas += candidates.formulas(items[run], table[:, run], unit[run], first, fiscal_start)
 
     by_text = {_written(signs, next(iter(signs))): signs for signs in sums if signs}
@@ -90,7 +91,7 @@ def _believed(texts: list[str], items: tuple[str, ...], history: History, unit: 
     occasions = np.column_stack([table != 0, months % 12 == fiscal_start - 1, months[:, None] % 12 == np.arange(12)])
     breaks, holds = (occasions.T * 1.0) @ broke, (occasions.T * 1.0) @ held
     least = np.where(np.arange(len(breaks)) <= len(items), 1, 2)[:, None]  # any other calendar month must recur
-    good &= ~((breaks >= np.maximum(least, broke.sum(axis=0) / 3)) & (holds <= breaks / 10)).any(axis=0)
+    good &= ~((breaks >= np.maximum(least, broke.sum(axis=0) / 3)) & (holds <= breaks / 4)).any(axis=0)
     return [text for text, believed in zip(texts, good, strict=True) if believed]
 
 
@@ -99,15 +100,18 @@ def _independent_sums(sums: list[dict[str, int]], items: tuple[str, ...]) -> lis
     order = {term: index for index, term in enumerate([*map(quote, items), *(f"prev({quote(i)})" for i in items)])}
     basis, totals = np.zeros((0, len(order))), set[str]()
     chosen: list[dict[str, int]] = []
-    waiting = [(signs, _heads(signs, order)[0]) for signs in sums]
+    waiting = [(signs, _heads(signs, order)[0], [t for t in signs if order[t] >= len(items)]) for signs in sums]
     while waiting:
-        signs, total = first = min(waiting, key=lambda entry: (len(entry[0]), entry[1] in totals))
+        signs, total, past = first = min(waiting, key=lambda entry: (entry[2] != [], len(entry[0]), entry[1] in totals))
         waiting.remove(first)
-        vector = np.zeros(len(order))
-        vector[[order[term] for term in signs]] = list(signs.values())
-        vector -= basis @ vector @ basis
-        if (length := np.linalg.norm(vector)) > 1e-6:
-            basis = np.vstack([basis, vector / length])
+        # A known sum plus an item that seldom changes, or is mostly nil, looks like a roll-forward of that item.
+        own = [order[term] - shift for term in past for shift in (0, len(items))]
+        vectors = np.zeros((len(own) + 1, len(order)))
+        vectors[range(len(own)), own] = 1
+        vectors[-1, [order[term] for term in signs]] = list(signs.values())
+        vectors -= vectors @ basis.T @ basis
+        if np.linalg.matrix_rank(vectors, tol=1e-6) == len(vectors):
+            basis = np.vstack([basis, vectors[-1] / np.linalg.norm(vectors[-1])])
             totals.add(total)
             chosen.append(dict(sorted(signs.items(), key=lambda term: order[term[0]])))
 

@@ -33,7 +33,7 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 
 @cache
 def shipped_weights() -> Floats:
-    weights = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))["weights"]
+    weights = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
     return np.array([weights[name] for name in NAMES], float)
 
 

@@ -141,17 +141,17 @@ def _calendar_effects(steps: Floats, month: int) -> Floats:
 
 def _spread(errors: Floats, scored: Flags) -> tuple[Floats, Floats]:
     """Each item's present standard deviation, and the correlations between items."""
-    months, items = scored.sum(axis=0), errors.shape[1]
+    months, items = scored.sum(axis=0), max(errors.shape[1], 1)
     age = np.arange(len(errors))[::-1, None]
     usual = 1.25 * np.abs(errors).sum(axis=0) / np.maximum(months, 1) + 1e-12
     clipped = np.clip(errors / usual, -CLIP, CLIP)
     weights = RECENT**age * scored
     recent = ((weights * clipped**2).sum(axis=0) + 4) / (weights.sum(axis=0) + 4)
-    recent = np.sqrt(recent * recent.mean())
+    recent = np.sqrt(recent * recent.sum() / items)
     deviation = np.sqrt(usual**2 * recent * (1 + 6 / np.maximum(months, 1)) + FIRST_GUESS**2 * 0.3**months)
 
     # Months in which everything jumped would otherwise decide the correlations alone.
-    calmed = clipped / np.sqrt(0.5 + (clipped**2).mean(axis=1, keepdims=True))
+    calmed = clipped / np.sqrt(0.5 + (clipped**2).sum(axis=1, keepdims=True) / items)
     calmed /= np.sqrt((calmed**2).sum(axis=0)) + 1e-12
     kept = len(errors) / (len(errors) + SHRINKAGE * items + 4)
     correlation = kept * calmed.T @ calmed

@@ -13,7 +13,7 @@ from detectors.ledger.graph import graph_of
 from detectors.ledger.history import Cells, Tally
 from detectors.ledger.outlook import Outlook
 from detectors.ledger.priors import INNOCENT
-from detectors.ledger.rules import INEQUALITY, Rules
+from detectors.ledger.rules import INEQUALITY, LARGEST, Rules
 from detectors.ledger.search import Explanation, explain
 
 STRICTNESS = 2  # power of a carried fault's probability in the tally; higher is slower to suspect more of them
@@ -111,13 +111,13 @@ class Case:
         alone, carried = probability.reshape(2, count)
         chosen = np.concatenate([wrong & (alone >= carried), wrong & (alone < carried)]) & (probability > UNFOUNDED)
         repair = effects @ (size * chosen)
-        settled = checks.values - repair
+        settled = np.clip(checks.values - repair, -LARGEST, LARGEST)
         if repair.any():
             # Repairs are linear. What is computed, or is a quotient, is better worked out again.
             again = ~checks.stated | (rules.quotients(checks.checked) & (repair != 0))
             redone = rules.complete(np.concatenate([np.where(again, np.nan, settled), self.outlook.past.settled]))
             settled = np.where(np.isnan(redone[:count]), settled, redone[:count])
-        settled[~checks.stated & (np.abs(settled) < checks.unit * 1e-6)] = 0.0
+        settled[~checks.stated & (np.abs(settled) < checks.unit / 2)] = 0.0
 
         unsure = np.where(chosen, np.maximum(1 - found.confirmed[now], 0), probability)
         doubt = (effects != 0) @ unsure

@@ -44,7 +44,7 @@ class Outlook:
     @property
     def never_nil(self) -> Flags:
         """The items for which a zero would be a surprise."""
-        return ~self.ever_zero & (self.forecast.months >= 12)
+        return ~self.ever_zero & ~self.commonly_zero & (self.forecast.months >= 12)
 
 
 def outlook(rules: Rules, history: History, month: int, fiscal_start: int) -> Outlook:

@@ -36,4 +36,4 @@ def pretrain(books: int = BOOKS) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    WEIGHTS_FILE.write_text(json.dumps({"version": 1, "weights": pretrain()}, indent=1) + "\n", encoding="utf-8")
+    WEIGHTS_FILE.write_text(json.dumps(pretrain(), indent=1) + "\n", encoding="utf-8")

@@ -20,7 +20,7 @@ DIGITS = 10  # leading digits that are searched for a swap
 
 # Real events, as chances per item and month. Raising any of them means fewer alerts from history, true and false.
 SHOCKS = np.array([(0.008, 2.5), (1e-4, 5.0), (1e-6, 30.0)])  # with their size, in forecast deviations
-JUMP = 2e-5  # a move as large as the item itself...
+JUMP = 2e-4  # a move as large as the item itself...
 LIKELY_JUMP = 0.05  # ...if it has not been through a whole year, is sometimes nil, is lumpy or mostly stands still
 LUMPY = 0.2  # relative forecast error from which an item's tails are too long to learn
 INNOCENT = len(SHOCKS) + 2
@@ -34,6 +34,7 @@ SUSPECT = 30.0  # an item that fails an inequality or differs from its entries
 
 PAST_FLOOR = 2e-4  # chance that an earlier figure which raised no doubt is wrong
 FROM_TRUTH = 0.4  # chance that a book builds on the true value of an earlier wrong figure, and so shows it up
+MISREPAIRED = 0.01  # chance that a repair which seemed sure overshot or fell short
 ECHO = 0.5  # chance that a year to date which was off last month is off by as much again
 
 
@@ -75,6 +76,8 @@ def earlier(past: Past, unit: Floats, components: int) -> Floats:
     sizes[:, 1] = _normals(0.1 * doubt + PAST_FLOOR * past.months, 0.0, broad)
     sizes[:, 2] = _normals(ECHO * echoes, past.echo, 0.05 * np.abs(past.echo) + unit)
     sizes[:, 3] = _normals((doubt + ECHO / 10) * echoes, past.echo, broad)
+    repair = np.nan_to_num(past.settled - past.reported)
+    sizes[:, 4] = _normals(MISREPAIRED * (repair != 0), repair / 2, np.abs(repair) / 2 + unit)
     return sizes
 
 

@@ -9,10 +9,9 @@ import numpy as np
 from detectors.ledger.arrays import Flags, Floats
 from detectors.ledger.judgement import Case
 from detectors.ledger.months import month_name
-from detectors.ledger.rounding import places_of, rounded
+from detectors.ledger.rounding import MAX_PLACES, places_of, rounded
+from detectors.ledger.rules import LARGEST
 from detectors.ledger.verdict import Label, Reason
-
-LARGEST = Decimal("1e30")  # far above any total of amounts, and safely below what products of floats can hold
 
 
 class Report(msgspec.Struct):
@@ -23,7 +22,7 @@ class Report(msgspec.Struct):
 
     def validate(self, month: int) -> None:
         for item, amount in (*self.figures.items(), *self.sums.items()):
-            if not amount.is_finite() or amount.copy_abs() > LARGEST:
+            if not amount.is_finite() or abs(float(amount)) > LARGEST:
                 raise ValueError(f"{month_name(month)}: {item!r} is {amount:.3g}; give a number within ±{LARGEST:.0e}")
 
     def disputes(self, item: str) -> bool:
@@ -38,6 +37,7 @@ class Report(msgspec.Struct):
         amounts = self.sums | self.figures
         rows = [(float(amounts[i]), places_of(amounts[i])) if i in amounts else (math.nan, math.nan) for i in items]
         reported, places = np.array(rows, float).reshape(-1, 2).T
+        reported[np.abs(reported) < 10.0**-MAX_PLACES / 2] = 0.0
         return reported, places, np.array([self.disputes(item) for item in items], bool)
 
     def labels(self, case: Case, probability: Floats, wrong: Flags, settled: Floats, taught: bool) -> tuple[Label, ...]:

@@ -25,7 +25,8 @@ def usual_places(places: Floats, values: Floats) -> Floats:
     """
     ordered = np.sort(places, axis=0)
     count = (~np.isnan(places)).sum(axis=0)
-    usual = np.nan_to_num(ordered[np.maximum(count - 1, 0) * 2 // 3 + (count == 2), np.arange(places.shape[1])])
+    usual = ordered[np.maximum(count - 1, 0) * 2 // 3 + (count == 2), np.arange(places.shape[1])]
+    usual[count == 0] = np.nanmax(usual, initial=0)  # an item never stated is written like the others
     # Round numbers mean coarse rounding only if they vary: a rent of 5000 is exact.
     varied = (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) >= 5
     tens = (values % 10.0 ** np.arange(1, 7)[:, None, None] == 0).sum(axis=1) >= 0.8 * count

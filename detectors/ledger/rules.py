@@ -12,7 +12,8 @@ from detectors.ledger.algebra import Term
 from detectors.ledger.arrays import Flags, Floats
 from detectors.ledger.relations import Relation, parse
 
-KINDS = SUM, ROLL_FORWARD, RATIO, GROWTH, INEQUALITY = range(5)
+LARGEST = 1e30  # far above any total of amounts; what comes out larger is unknown, so that floats cannot overflow
+SUM, ROLL_FORWARD, RATIO, GROWTH, INEQUALITY = range(5)
 
 
 class Rules:
@@ -77,7 +78,9 @@ class Rules:
         slopes = np.bincount(self._cells, partials.ravel(), self._shape[0] * self._shape[1]).astype(float)
         count = len(self.relations)
         gaps[self._divided[~(np.abs(gaps[count:]) > 0)]] = np.nan
-        return gaps[:count], np.where(np.isnan(gaps[:count, None]), 0.0, slopes.reshape(self._shape)[:count, :-1])
+        gaps, slopes = gaps[:count], slopes.reshape(self._shape)[:count, :-1]
+        gaps[np.abs(gaps) + np.abs(slopes).sum(axis=1) > LARGEST**3] = np.nan
+        return gaps, np.where(np.isnan(gaps[:, None]) | (np.abs(slopes) < LARGEST**-2), 0.0, slopes)
 
     def complete(self, values: Floats) -> Floats:
         """Fill in every unknown item that follows from the others, by its definition where it has one."""
@@ -93,7 +96,7 @@ class Rules:
             open_[rows, items] = False
             # Any trial value would do, bar one that makes a divisor zero.
             gaps, slopes = self.evaluate(np.where(unknown, 2.0**-20, values))
-            usable = slopes[rows, items] != 0
+            usable = np.abs(gaps[rows]) < LARGEST * np.abs(slopes[rows, items])
             rows, items = rows[usable][::-1], items[usable][::-1]
             values[items] = 2.0**-20 - gaps[rows] / slopes[rows, items]
 
@@ -106,7 +109,7 @@ class Rules:
         inputs = effects[heads] - slopes[rows, :count] / slopes[rows, heads][:, None]
         # Each pass reaches one level of totals higher.
         for _ in heads:
-            before, effects[heads] = effects[heads], np.eye(count)[heads] + inputs @ effects
+            before, effects[heads] = effects[heads], np.clip(np.eye(count)[heads] + inputs @ effects, -LARGEST, LARGEST)
             if np.array_equal(before, effects[heads]):
                 break
         return effects

@@ -168,8 +168,10 @@ def _weigh_additions(
             for row in range(length):
                 norm += vector[row] ** 2
                 projection += vector[row] * rest[row]
-            if step >= known and norm <= 1e-26 * whole:
-                continue  # the set can already leave this trace
+            if norm <= 1e-26 * whole + 1e-80:  # it leaves no trace that the others cannot
+                if step < known:
+                    break
+                continue
             shrink = 1 / math.sqrt(norm)
             inverse[last, last], along[last] = 1.0, projection * shrink
             for member in range(last + 1):

@@ -12,7 +12,7 @@ from detectors.ledger.history import EXACT, History
 from detectors.ledger.months import REVISABLE
 from detectors.ledger.report import Report
 
-VERSION = 1
+VERSION = 1  # of this layout, of the fields of Cells and Tally, and of the order of the features
 
 
 @dataclass

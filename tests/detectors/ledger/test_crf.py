@@ -70,6 +70,18 @@ def test_a_wide_sum_costs_in_proportion_to_its_width():
     assert size(400) < 4.2 * size(100)
 
 
+def test_crossing_wide_sums_stay_exact_when_they_count_only_to_one(monkeypatch):
+    monkeypatch.setattr("detectors.ledger.graph.COMFORTABLE", 0)
+    for seed in range(10):
+        test_inference_matches_brute_force(seed)
+
+
+def test_a_table_with_row_and_column_totals_is_accepted():
+    rows = [f"x{r}_4 = " + " + ".join(f"x{r}_{c}" for c in range(4)) for r in range(40)]
+    columns = [f"x39_{c} = " + " + ".join(f"x{r}_{c}" for r in range(39)) for c in range(5)]
+    assert len(Auditor(columns + rows).relations) == 45
+
+
 def test_a_tangle_is_refused_with_its_items():
     relations = [f"x{a} >= x{b}" for a, b in combinations(range(25), 2)]
     with pytest.raises(RelationError, match=r"relations around 'x0', .* cross each other too often"):

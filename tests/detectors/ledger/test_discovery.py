@@ -34,6 +34,19 @@ def test_finds_an_equivalent_set_through_faults(shape, climate):
     assert rank(found, sound) == rank(true, sound) == rank((*found, *true), sound)
 
 
+def test_a_fixed_cost_is_no_roll_forward():
+    ledger = generate("profit", 36, seed=15)
+    assert {*discovered(ledger.items, ledger.table, ledger.places), "revenue >= 0"} == set(ledger.relations)
+
+
+def test_a_part_that_has_always_been_nil_joins_its_sum_without_an_alert():
+    auditor, random = Auditor(), np.random.default_rng(0)
+    for row in range(11):
+        a, b, c = map(Decimal, (random.integers(50_000, 60_000, 3) * [1, 1, row == 10]).tolist())
+        assert auditor.review(FIRST_MONTH + row, {"total": a + b + c, "a": a, "b": b, "c": c})[0].findings == ()
+    assert auditor.relations == ["total = a + b + c"]
+
+
 def test_writes_the_relations_as_a_person_would():
     ledger = generate("trade", 30, seed=0)
     assert discovered(ledger.items, ledger.table, ledger.places) == ledger.relations
