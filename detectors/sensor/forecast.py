@@ -5,14 +5,14 @@ The weights are a ridge regression, solved in closed form from running sums.
 
 import numpy as np
 
-from detectors.sensor.lanes import compiled
+from detectors.sensor.lanes import allocating, compiled
 from detectors.sensor.records import FEATURES, Record
 
 LAGS = 4
 GUESS, PULL, RHYTHM, STEP = range(LAGS, LAGS + 4)  # places among the features; the last is what they predict
 REFIT = 64  # readings between solutions: more is cheaper, and slower to follow
 KEPT = 0.97  # of the sums, at each solution
-RIDGE = 0.008  # steadier weights, against precision on smooth signals
+RIDGE = 0.004  # steadier weights, against precision on smooth signals
 
 
 @compiled
@@ -39,15 +39,18 @@ def learn(channel: Record) -> None:
         _refit(channel)
 
 
-@compiled
+@allocating
 def _refit(channel: Record) -> None:
     """Gauss–Jordan elimination, which needs no pivoting here: the ridge keeps the matrix positive definite."""
     system = np.empty((FEATURES, FEATURES + 1))
     for row in range(FEATURES):
         for column in range(FEATURES + 1):
             system[row, column] = channel.products[row, column]
+        # Against the step's own size too, or a feature that has barely moved gets a vast weight.
+        system[row, row] += RIDGE * (system[row, row] + channel.products[STEP, STEP]) + 1e-20
+    for row in range(FEATURES + 1):
+        for column in range(FEATURES + 1):
             channel.products[row, column] *= KEPT
-        system[row, row] = system[row, row] * (1 + RIDGE) + 1e-20
     for pivot in range(FEATURES):
         for row in range(FEATURES):
             factor = system[row, pivot] / system[pivot, pivot] if row != pivot else 0.0

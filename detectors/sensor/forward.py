@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detectors.sensor.lanes import (
-    WIDTH, Lanes, compiled, dense, exp, load, magnitude, maximum, minimum, splat, sqrt, store, sum_fours, total,
+    WIDTH, Lanes, compiled, dense, dense_each, exp, load, magnitude, maximum, minimum, splat, sqrt, store, sum_fours, total,
 )  # fmt: skip
 from detectors.sensor.model import (
     ATTENTION_LIMIT, HEAD, KINDS, LEAK, PATCH, SHARE, SQUASH, STEPS, WINDOW, Kind, Model, positions,
@@ -26,6 +26,7 @@ _TILES = {name: count for layers in LAYERS.values() for name, count in layers.it
 NETWORK = record(
     *((name.replace(".", ""), "f4", (count, WIDTH + 1, WIDTH)) for name, count in _TILES.items()),
     ("position", "f4", (STEPS, WIDTH)),
+    *((scratch, "f4", (STEPS, WIDTH)) for scratch in ("patches", "tokens", "keys", "values")),
     ("kind", "i8"),
 )
 
@@ -84,15 +85,20 @@ def forward(network: Record, window: NDArray[np.float32], typical: float) -> tup
 
 @compiled
 def _attend(network: Record, window: NDArray[np.float32], gain: float) -> Lanes:
-    newest = _patch(window, STEPS - 1, gain)
-    state = _token(network, newest, STEPS - 1) + dense(newest, network.skip, 0)
-    query = dense(state, network.query, 0) * HEAD**-0.5
-    weights = values = splat(0)  # a head's four lanes all hold its weight
     for step in range(STEPS):
-        token = _token(network, _patch(window, step, gain), step)
-        match = sum_fours(query * dense(token, network.key, 0))
+        store(network.patches, step * WIDTH, _patch(window, step, gain))
+    dense_each(network.patches, network.embed, network.tokens)
+    for start in range(0, WINDOW, WIDTH):
+        store(network.tokens, start, magnitude(load(network.tokens, start)) + load(network.position, start))
+    state = load(network.tokens, WINDOW - WIDTH) + dense(load(network.patches, WINDOW - WIDTH), network.skip, 0)
+    query = dense(state, network.query, 0) * HEAD**-0.5
+    dense_each(network.tokens, network.key, network.keys)
+    dense_each(network.tokens, network.value, network.values)
+    weights = values = splat(0)  # a head's four lanes all hold its weight
+    for start in range(0, WINDOW, WIDTH):
+        match = sum_fours(query * load(network.keys, start))
         weight = exp(minimum(maximum(match, -ATTENTION_LIMIT), ATTENTION_LIMIT))
-        weights, values = weights + weight, values + weight * dense(token, network.value, 0)
+        weights, values = weights + weight, values + weight * load(network.values, start)
     state = state + dense(values / weights, network.mix, 0)
     return dense(state + _perceptron(network.mlp0, network.mlp2, state), network.squeeze, 0)
 
@@ -101,11 +107,6 @@ def _attend(network: Record, window: NDArray[np.float32], gain: float) -> Lanes:
 def _patch(window: NDArray[np.float32], step: int, gain: float) -> Lanes:
     patch = load(window, step * PATCH) * gain
     return patch / sqrt(patch * patch * SQUASH**-2 + 1)
-
-
-@compiled
-def _token(network: Record, patch: Lanes, step: int) -> Lanes:
-    return magnitude(dense(patch, network.embed, 0)) + load(network.position, step * WIDTH)
 
 
 @compiled

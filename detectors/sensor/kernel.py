@@ -24,7 +24,7 @@ LARGEST = 1e30
 
 @compiled
 def _route(sensor: Record, channels: np.ndarray, keys: np.ndarray, start: int, width: int) -> bool:
-    """Find the record of each cell. The n-th record remembers where the n-th cell went last time."""
+    """Tell each channel its cell in the row. The n-th record remembers where the n-th cell went last time."""
     if width > sensor.width:
         return False
     for cell in range(width):
@@ -36,6 +36,10 @@ def _route(sensor: Record, channels: np.ndarray, keys: np.ndarray, start: int, w
             # Start from the cell before: a layout that only lacks channels keeps their order.
             after = holder.route if tries or not cell else channels[sensor.first + cell - 1].route
             holder.route, tries = (after + 1) % sensor.width, tries + 1
+    for index in range(sensor.first, sensor.first + sensor.width):
+        channels[index].cell = -1
+    for cell in range(width):
+        channels[sensor.first + channels[sensor.first + cell].route].cell = cell
     return True
 
 
@@ -71,7 +75,7 @@ def _read(design: Record, network: Record, sensor: Record, channel: Record, valu
 def _compile(sources: int) -> Callable[..., tuple[int, int]]:
     """numba's cache watches one file and the variables that a function closes over, so this closes over all files."""
 
-    @njit(cache=True, error_model="numpy")
+    @njit(cache=True, error_model="numpy", _nrt=False)
     def run(
         row: int, designs: Any, networks: Any, sensors: Any, channels: Any, memory: Any,
         slots: Any, times: Any, values: Any, starts: Any, keys: Any, key_starts: Any,
@@ -84,19 +88,22 @@ def _compile(sources: int) -> Callable[..., tuple[int, int]]:
                 return row, UNKNOWN_CHANNEL
             rhythm.advance(sensor, channels, times[row])
             swing = 0.0
-            for cell in range(width):
-                index, value = sensor.first + channels[sensor.first + cell].route, values[start + cell]
-                channel, expected[start + cell] = channels[index], math.nan
+            for index in range(sensor.first, sensor.first + sensor.width):  # in this order, whatever the row's
+                channel = channels[index]
+                if channel.cell < 0:
+                    continue
+                cell = start + channel.cell
+                value, expected[cell] = values[cell], math.nan
                 if not math.isnan(value):
                     theirs = partner.theirs(channel, channels, sensor.first) if design.partner else 0.0
-                    expected[start + cell] = _read(design, networks[sensor.model], sensor, channel, value, theirs)
+                    expected[cell] = _read(design, networks[sensor.model], sensor, channel, value, theirs)
                     swing += np.sign(channel.latest - channel.level) * (2 if index == sensor.first else 1)
                     if units.misjudged(channel):
                         units.restart(channel, memory, index)
             scores[row] = sensor.score = incident.score(sensor, channels)
             sensor.seen += 1
             sensor.age += 1
-            rhythm.listen(sensor, channels, swing / (width + 1))
+            rhythm.listen(sensor, channels, swing / (sensor.width + 1))
             partner.match(sensor, channels)
             changed = incident.track(sensor, channels)
             incidents[row] = sensor.started_at if sensor.firing else QUIET

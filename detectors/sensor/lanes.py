@@ -6,7 +6,7 @@ maps them to whatever registers the processor has. Each result is the same on ev
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
@@ -24,9 +24,18 @@ _BITS = ir.VectorType(ir.IntType(32), WIDTH)
 _HALVES = ir.VectorType(ir.IntType(16), WIDTH)
 
 
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A part of the kernel. It is only called from compiled code, so it needs no wrapper for Python."""
-    return njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)(function)  # type: ignore[no-any-return]
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def compiled(function: F) -> F:
+    """A part of the kernel. It may not allocate, which spares it numba's counting of references to arrays."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, "_nrt": False}
+    return cast(F, njit(error_model="numpy", **options)(function))
+
+
+def allocating(function: F) -> F:
+    """A part of the kernel that runs seldom, and needs arrays of its own."""
+    return cast(F, njit(error_model="numpy", _nrt=True)(function))
 
 
 class _LanesType(types.Type):
@@ -169,22 +178,49 @@ def lane(context: Any, lanes: Any, index: Any) -> Any:
     return types.float32(_LANES, types.int64), lambda _, builder, __, values: builder.extract_element(*values)
 
 
+def _row(context: Any, builder: Any, kind: Any, tiles: Any, tile: Any, row: int) -> Any:
+    first = _address(context, builder, kind, tiles, builder.mul(tile, tile.type((WIDTH + 1) * WIDTH)))
+    return builder.load(cgutils.gep(builder, first, row), align=4)
+
+
 @intrinsic
 def dense(context: Any, lanes: Any, tiles: Any, index: Any) -> Any:
     """Lanes times one of an array of (17, 16) tiles: a matrix, and under it a bias."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector, array, tile = values
-        first = _address(context, builder, tiles, array, builder.mul(tile, tile.type((WIDTH + 1) * WIDTH)))
-        rows = [builder.load(builder.gep(first, [tile.type(row)]), align=4) for row in range(WIDTH + 1)]
-        sums = [rows[WIDTH], _VECTOR(-0.0)]  # two chains of additions overlap in the processor
+        vector, *tile = values
+        sums = [_row(context, builder, tiles, *tile, WIDTH)] + [
+            _VECTOR(-0.0)
+        ] * 3  # four chains overlap in the processor
         for row in range(WIDTH):
-            sums[row % 2] = _call(
-                builder, "fmuladd", _shuffle(builder, vector, [row] * WIDTH), rows[row], sums[row % 2]
-            )
-        return builder.fadd(*sums)
+            number, weights = _shuffle(builder, vector, [row] * WIDTH), _row(context, builder, tiles, *tile, row)
+            sums[row % 4] = _call(builder, "fmuladd", number, weights, sums[row % 4])
+        return builder.fadd(builder.fadd(*sums[:2]), builder.fadd(*sums[2:]))
 
     return _LANES(_LANES, tiles, types.int64), generate
+
+
+@intrinsic
+def dense_each(context: Any, source: Any, tiles: Any, target: Any) -> Any:
+    """`dense` with the first tile, from each row of a record's (n, 16) field to that of another, in half the time."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        zero = ir.IntType(64)(0)
+        numbers = context.make_array(source)(context, builder, values[0]).data
+        # A processor spreads a number from memory for free. This keeps LLVM from using the copies in its registers.
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], side_effect=True)
+        sums = [_row(context, builder, tiles, values[1], zero, WIDTH)] * source.shape[0]
+        for row in range(WIDTH):
+            weights = _row(context, builder, tiles, values[1], zero, row)
+            for place, partial in enumerate(sums):
+                number = builder.load(cgutils.gep(builder, numbers, place * WIDTH + row))
+                sums[place] = _call(
+                    builder, "fmuladd", _widen(context, builder, number, types.float32), weights, partial
+                )
+        for place, result in enumerate(sums):
+            builder.store(result, _address(context, builder, target, values[2], zero.type(place * WIDTH)), align=4)
+
+    return types.void(source, tiles, target), generate
 
 
 @compiled

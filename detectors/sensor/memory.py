@@ -31,7 +31,7 @@ def novelty(channel: Record, code: Lanes) -> float:
 def learn(channel: Record, code: Lanes, distance: float, usual: float) -> None:
     if distance >= channel.novelties[0]:
         channel.novelties[0] = distance
-        store(channel.candidates, 0, code)
+        store(channel.candidates, CODE, code)  # behind the last round's
     if channel.settled % ROUND:
         return
     filling = channel.settled <= ROUND * SHAPES
@@ -42,6 +42,7 @@ def learn(channel: Record, code: Lanes, distance: float, usual: float) -> None:
             stalest = shape if channel.idle[shape] > channel.idle[stalest] else stalest
         channel.idle[stalest] = 0
         for axis in range(CODE):
-            channel.shapes[axis, stalest] = channel.candidates[1, axis]
-    store(channel.candidates, WIDTH, load(channel.candidates, 0))
+            channel.shapes[axis, stalest] = channel.candidates[axis]
+
+    store(channel.candidates, 0, load(channel.candidates, CODE))
     channel.novelties[0], channel.novelties[1] = 0, channel.novelties[0]

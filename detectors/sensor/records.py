@@ -19,7 +19,7 @@ CADENCE_READINGS = 16  # the median of this many first gaps is a sensor's cadenc
 HISTORY = 1024  # points in which a sensor's period is sought
 SHAPES = 2 * WIDTH  # codes that a channel remembers
 FEATURES = 7  # inputs of the forecast
-INCIDENTS = 4  # the latest ones, on which feedback can still be given
+INCIDENTS = 3  # the latest ones, on which feedback can still be given
 LINE = 64  # bytes in a cache line
 
 
@@ -60,7 +60,7 @@ CHANNEL = record(
     ("products", "f4", (FEATURES + 1, FEATURES + 1)),  # forecast.py
     ("window", "f4", WINDOW + 1),  # forward.py
     # Its place in the sensor, its limits and its latest verdict.
-    *_each("i4", "route gap"),
+    *_each("i4", "route cell gap"),
     *_each("i8", "key last_seen"),
     *_each("f8", "low high observed expected"),
     *_each("f4", "strength blame breach blamed"),
@@ -87,7 +87,7 @@ CHANNEL = record(
     *((name, "f4", 2) for name in ("usual", "sums", "counts", "agreement", "variance")),
     # memory.py
     ("novelties", "f4", 2),
-    ("candidates", Half, (2, WIDTH)),
+    ("candidates", Half, CODE + WIDTH),
     ("idle", "u1", SHAPES),
     # Seldom read.
     ("extremes", "f8", (2, 2)),  # units.py

@@ -7,10 +7,9 @@ only as far as it has predicted the channel before, so a channel without rhythm 
 import math
 
 import numpy as np
-from numba import njit
 
 from detectors.readings import SECOND
-from detectors.sensor.lanes import compiled, from_half, to_half
+from detectors.sensor.lanes import allocating, compiled, from_half, to_half
 from detectors.sensor.records import CADENCE_READINGS, CYCLE_SLOTS, HISTORY, WEEK_SLOTS, Record
 
 CYCLE, WEEK = 0, 1
@@ -146,7 +145,7 @@ def _forget_cycle(channel: Record) -> None:
     channel.offsets[CYCLE] = channel.level
 
 
-@njit(error_model="numpy")
+@allocating
 def find_period(history: np.ndarray) -> float:
     """The shortest lag at which the history repeats well, to a fraction of a point; or 0."""
     centred, lags = np.empty(HISTORY, np.int16), HISTORY * 2 // 3

@@ -37,7 +37,7 @@ def misjudged(channel: Record) -> bool:
         channel.counter, channel.gauge = False, True
         return True
     if channel.age == COUNTER_PROOF and not (channel.counter or channel.gauge):
-        channel.counter = channel.falls == 0 and channel.rises >= COUNTER_PROOF // 4
+        channel.counter = channel.origin >= 0 and channel.falls == 0 and channel.rises >= COUNTER_PROOF // 4
         return channel.counter
     if channel.age == 2 * OPENING and not channel.restarted:
         spans = channel.extremes[0, 1] - channel.extremes[0, 0], channel.extremes[1, 1] - channel.extremes[1, 0]
@@ -67,7 +67,7 @@ def convert(channel: Record, value: float, strides: float) -> float:
     if channel.age == 0:
         channel.origin = value
     if channel.unit == 0:  # until the first movement every value is 0, in any unit
-        if abs(value - channel.origin) <= ROUNDING * abs(value):
+        if abs(value - channel.origin) <= ROUNDING * abs(channel.previous):
             return 0.0
         channel.unit = abs(value - channel.origin)
     return min(max((value - channel.origin) / channel.unit, -LARGEST), LARGEST)
