@@ -1,9 +1,11 @@
 """One reading of one channel: what was expected, the evidence against it, and what to learn from it."""
 
+import math
+
 import numpy as np
 
 from detectors.sensor import evidence, forecast, memory, partner, rhythm
-from detectors.sensor.evidence import LANES, SIDES
+from detectors.sensor.evidence import LANES
 from detectors.sensor.forward import forward, slide
 from detectors.sensor.lanes import WIDTH, Lanes, compiled, gather, lane, load, splat, store, total
 from detectors.sensor.model import DISTURBANCE, NEXT_STEP, OFFSET, WINDOW
@@ -12,8 +14,6 @@ from detectors.sensor.units import OPENING
 
 SEEN = 32  # readings before a channel has any strength
 STUCK = 32  # equal readings in a row that count in full as stuck
-FLAG_STEP = 1.5  # stands for the smallest step of a 0/1 channel
-FIRST_STEP = 0.45  # the share of its step that shields a channel that had never moved: a first move alerts
 RESOLUTION = 0.3  # the share of its step added to a channel's typical deviation, so that rounding is not shape
 
 HOT = 1.35  # the strength from which a channel all but stops learning; lower lets a wandering channel get stuck there
@@ -25,8 +25,13 @@ RENEWED = 370  # readings that the old normal then counts for
 LEVEL_RATE = 0.00025  # per reading: higher follows drift closer, and takes a slow fault for drift
 SPREAD_GAIN, SPREAD_RATE = 1.67, 0.00036  # over the readings seen, and at least: above 1, the start is outweighed
 SHIFT_RATE = 0.08  # of the short mean by which wander and a new normal are measured
-TAME, PROFILE_TAME = 20.0, 5.0  # typical deviations: the most that one reading teaches the level, and a profile
 
+# The most that one reading counts for, in typical deviations. Less shrugs off wild values, and learns big news slowly.
+TAME = 20.0  # towards the level
+WINDOW_TAME = 30.0  # in the network's window
+PROFILE_TAME, FIRST_LAP_TAME = 5.0, 500.0  # towards a profile, and towards one that is still being drawn
+
+SUDDEN_SHARE = 0.84  # of the blame; above it, an alert names the forecast as what was expected, and not the baseline
 SUDDEN = np.array([name in ("surprise", "roughness") for name in LANES], np.float32)
 NOVELTY = LANES.index("novelty")
 
@@ -40,7 +45,7 @@ DESIGN = np.dtype(
 def judge(
     design: Record, network: Record, sensor: Record, channel: Record, value: float, theirs: float
 ) -> tuple[float, float]:
-    """Set the channel's strength and learn. Return its forecast, and the value to name if it is blamed."""
+    """Set the channel's strength and blame, and learn. Return its forecast, and the value to name in an alert."""
     channel.age += 1
     cyclic, baseline = rhythm.baselines(channel) if design.rhythm else (channel.level, channel.level)
     deviation, step = value - baseline, abs(value - channel.latest)
@@ -51,24 +56,25 @@ def judge(
 
     code, outputs, scale = splat(0), splat(0), 0.0
     if design.network:
-        slide(channel.window, deviation)
-        code, outputs, scale = forward(network, channel.window, channel.typical + RESOLUTION * channel.step + 1e-9)
+        unit = channel.typical + RESOLUTION * channel.step + 1e-9
+        slide(channel.window, _held(deviation, WINDOW_TAME * unit))
+        code, outputs, scale = forward(network, channel.window, unit)
     novelty, extreme = memory.novelty(channel, code), value - channel.level
     offset, disturbance = lane(outputs, OFFSET) * scale, max(lane(outputs, DISTURBANCE), 0) * scale
     own = partner.unexplained(channel, theirs, deviation)
+
     # fmt: off
     raw = gather((  # in the order of evidence.LANES
-        abs(surprise), abs(surprise), deviation, deviation, own, own, deviation, deviation, extreme, extreme,
-        offset, offset, disturbance, novelty, novelty, (channel.run / STUCK) ** 2,
+        abs(surprise), abs(surprise), deviation, -deviation, own, -own, deviation, -deviation, extreme, -extreme,
+        offset, -offset, disturbance, novelty, novelty, (channel.run / STUCK) ** 2,
     ))
     # fmt: on
-    smoothed = evidence.smooth(channel, raw * load(SIDES, 0))
-    least_step = (channel.settled_step or channel.step * FIRST_STEP) if channel.analogue else FLAG_STEP
-    bar = evidence.bars(channel, least_step)
-    strengths = evidence.strengths(channel, smoothed, bar, load(design.used, 0))
-    fourths = strengths * strengths * (strengths * strengths)  # the strongest kind leads, and others add a little
-    whole, sudden = total(fourths), total(fourths * load(SUDDEN, 0))
-    channel.strength = np.sqrt(np.sqrt(whole)) if channel.age >= SEEN else 0
+    bar = evidence.bars(channel)
+    smoothed = evidence.smooth(channel, raw, bar)
+    strengths = evidence.strengths(channel, smoothed, bar) * load(design.used, 0) * (channel.age >= SEEN)
+    blames = evidence.blames(channel, smoothed, strengths, sensor.direction)
+    channel.strength, channel.blame = _combined(strengths), _combined(blames)
+    sudden = _combined(blames * load(SUDDEN, 0)) > SUDDEN_SHARE * channel.blame
 
     channel.baseline = baseline
     if design.gate:
@@ -79,7 +85,19 @@ def judge(
         forecast.learn(channel)
         memory.learn(channel, code, novelty, channel.mean[NOVELTY])
     channel.latest, channel.features[forecast.GUESS] = value, lane(outputs, NEXT_STEP) * scale
-    return value - surprise, value - surprise if 2 * sudden > whole else baseline
+    return value - surprise, value - surprise if sudden else baseline
+
+
+@compiled
+def _combined(strengths: Lanes) -> float:
+    """The strongest kind leads, and others add a little."""
+    squares = strengths * strengths
+    return math.sqrt(math.sqrt(total(squares * squares)))
+
+
+@compiled
+def _held(number: float, reach: float) -> float:
+    return min(max(number, -reach), reach)
 
 
 @compiled
@@ -93,7 +111,7 @@ def _gate(channel: Record) -> None:
         channel.offsets[0] += channel.shift
         channel.offsets[1] += channel.shift
         for start in range(0, WINDOW, WIDTH):
-            store(channel.window, start, load(channel.window, start) - channel.shift)
+            store(channel.window, start, splat(0))
         channel.settled = min(channel.settled, RENEWED)
         channel.shift = channel.hot = channel.held = 0
         evidence.start_over(channel)
@@ -109,15 +127,13 @@ def _learn(
     evidence.learn(channel, smoothed, bar, rate, trusting)
 
     deviation = value - channel.baseline
-    reach = np.inf if trusting else TAME * channel.typical + channel.settled_step
-    tamed = min(max(deviation, -reach), reach)
+    unit = math.inf if trusting else channel.typical + channel.settled_step / TAME
+    tamed = _held(deviation, TAME * unit)
     partner.note(channel, deviation)
     partner.learn(channel, theirs, tamed, rate)
-    reach_profile = reach * (PROFILE_TAME / TAME)
-    rhythm.learn(
-        sensor, channel, cyclic, value, channel.baseline + min(max(tamed, -reach_profile), reach_profile), pace
-    )
+    first = channel.baseline + _held(deviation, FIRST_LAP_TAME * (unit + channel.step))
+    rhythm.learn(sensor, channel, cyclic, first, channel.baseline + _held(deviation, PROFILE_TAME * unit), pace)
     channel.level += pace * max(1 / channel.settled, LEVEL_RATE) * (channel.baseline + tamed - channel.level)
     channel.shift += SHIFT_RATE * (deviation - channel.shift)
+    channel.wander += rate * (min(abs(channel.shift), abs(tamed) + 2 * channel.typical) - channel.wander)
     channel.typical += rate * (abs(tamed) - channel.typical)
-    channel.wander += rate * (min(abs(channel.shift), reach) - channel.wander)

@@ -8,9 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from detectors.sensor.lanes import (
-    WIDTH, Lanes, compiled, load, magnitude, maximum, minimum, splat, sqrt, store, where_less,
-)  # fmt: skip
+    WIDTH,
+    Lanes,
+    compiled,
+    load,
+    magnitude,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    store,
+    where_less,
+)
 from detectors.sensor.records import INCIDENTS, Record
+from detectors.sensor.units import OPENING
 
 
 class Kind(NamedTuple):
@@ -46,13 +57,16 @@ KINDS = {
 # fmt: on
 TWO_SIDED = ("deviation", "shift", "creep", "extreme", "offset")  # these take a lane for up and one for down
 LANES = [name for name in KINDS for _ in range(1 + (name in TWO_SIDED))]
-SIDES = np.array([-1 if name in LANES[:lane] else 1 for lane, name in enumerate(LANES)], np.float32)
+SIDES = np.array([-1 if name in LANES[:lane] else name in TWO_SIDED for lane, name in enumerate(LANES)], np.float32)
 WEIGHT, RATE, MEAN, QUANTILE, PEAK, STEP, FLOOR, DRIFT, CAP, PATIENCE = np.array(
     [KINDS[name] for name in LANES], np.float32
 ).T.copy()
 SLOW = np.array([name in ("creep", "strangeness") for name in LANES], np.float32)
-FLAG_WEIGHT = np.array([1.5 * (name == "creep") for name in LANES], np.float32)  # a 0/1 channel may blip, but not stay
+FLAG_WEIGHT = np.array([2.2 * (name == "creep") for name in LANES], np.float32)  # a 0/1 channel may blip, but not stay
 
+FLAG_STEP = 1.5  # stands for the smallest step of a 0/1 channel
+FIRST_STEP = 0.45  # the share of its step that shields a channel that had never moved: a first move alerts
+WILDEST = 100.0  # bars: more ranks the wildest faults apart, and takes longer to forget them
 RECENT_RATE = 0.25
 FADING, FADING_RATE = (
     0.6,
@@ -79,7 +93,9 @@ PARDON = 0.5  # the strength left to a pattern that was called normal; about thr
 
 
 @compiled
-def smooth(channel: Record, raw: Lanes) -> Lanes:
+def smooth(channel: Record, raw: Lanes, bar: Lanes) -> Lanes:
+    if channel.age > OPENING:
+        raw = minimum(maximum(raw, bar * -WILDEST), bar * WILDEST)
     smoothed, rate = load(channel.smoothed, 0), load(RATE, 0)
     recent = load(channel.recent, 0) + (raw - load(channel.recent, 0)) * RECENT_RATE
     if channel.hot:
@@ -97,7 +113,8 @@ def _flushed(lanes: Lanes) -> Lanes:
 
 
 @compiled
-def bars(channel: Record, step: float) -> Lanes:
+def bars(channel: Record) -> Lanes:
+    step = (channel.settled_step or channel.step * FIRST_STEP) if channel.analogue else FLAG_STEP
     floor = load(STEP, 0) * step + load(FLOOR, 0) + 1e-9
     mean, peak = load(MEAN, 0) * load(channel.mean, 0), load(PEAK, 0) * load(channel.peak, 0)
     quantile = load(QUANTILE, 0) * load(channel.quantile, 0)
@@ -110,17 +127,20 @@ def bars(channel: Record, step: float) -> Lanes:
 
 
 @compiled
-def strengths(channel: Record, evidence: Lanes, bar: Lanes, used: Lanes) -> Lanes:
-    rising = maximum(evidence, 0)
-    strength = minimum(rising / bar * load(WEIGHT if channel.analogue else FLAG_WEIGHT, 0) * used, 1e3)
-    notable = where_less(NOTABLE, strength, rising, 0)
+def strengths(channel: Record, evidence: Lanes, bar: Lanes) -> Lanes:
+    return minimum(maximum(evidence, 0) / bar * load(WEIGHT if channel.analogue else FLAG_WEIGHT, 0), 1e3)
+
+
+@compiled
+def blames(channel: Record, evidence: Lanes, strength: Lanes, direction: float) -> Lanes:
+    """The strengths that the user cares about: on the side that matters, and beyond what they have called normal."""
+    notable = where_less(NOTABLE, strength, evidence, 0)
     store(channel.notable, 0, notable)
-    pardoned = load(channel.pardoned, 0)
     if channel.grace:
         channel.grace -= 1
-        pardoned = maximum(pardoned, notable)
-        store(channel.pardoned, 0, pardoned)
-    return minimum(strength, rising * PARDON / (pardoned + 1e-20))
+        store(channel.pardoned, 0, maximum(load(channel.pardoned, 0), notable))
+    blame = minimum(strength, maximum(evidence, 0) * PARDON / (load(channel.pardoned, 0) + 1e-20))
+    return where_less(0, load(SIDES, 0) * direction, blame, 0) if direction else blame
 
 
 @compiled

@@ -18,7 +18,7 @@ from detectors.sensor.model import DISTURBANCE, NEXT_STEP, OFFSET, OUTPUTS, PATC
 Batch = tuple[Tensor, Tensor]  # inputs and targets
 
 # Outputs that the detector does not read. Learning them too gives a code that tells shapes apart.
-FAULTY, NEXT_SPREAD, OUTLINE = 3, 4, slice(8, 16)
+FAULTY, NEXT_SPREAD = 3, 4
 TARGET_LIMIT = 10.0  # beyond this many scales, a fault's exact size is not worth the network's capacity
 
 
@@ -63,19 +63,14 @@ class Examples:
         targets[:, OFFSET] = offsets[:, -1]
         targets[:, FAULTY] = spoiled & (elapsed < length)
         targets[:, DISTURBANCE] = offsets.abs().mean(1) * targets[:, FAULTY]
-        targets[:, OUTLINE] = inputs[:, -2:].reshape(count, 8, -1).mean(2)
         return inputs, targets.clamp(-TARGET_LIMIT, TARGET_LIMIT)
 
 
 def loss(outputs: Tensor, targets: Tensor) -> Tensor:
     sizes = [OFFSET, DISTURBANCE]
     reconstruction = functional.huber_loss(outputs[:, sizes], targets[:, sizes], delta=2)
-    outline = functional.huber_loss(outputs[:, OUTLINE], targets[:, OUTLINE])
     recognition = functional.binary_cross_entropy_with_logits(outputs[:, FAULTY], targets[:, FAULTY])
     # A Laplace likelihood, so that smooth series, where small errors matter, count as much as noisy ones.
     error, spread = (outputs[:, NEXT_STEP] - targets[:, NEXT_STEP]).abs(), outputs[:, NEXT_SPREAD].clamp(-6, 4)
     forecast = (((error + 0.02) / spread.exp() + spread) * (1 - targets[:, FAULTY])).mean()
-    return 4 * reconstruction + 3 * recognition + 0.7 * forecast + OUTLINE_WEIGHT * outline
-
-
-OUTLINE_WEIGHT = 0.0
+    return 4 * reconstruction + 3 * recognition + 0.7 * forecast

@@ -59,7 +59,7 @@ class Fleet:
         keys = [_keys(layout) for layout in readings.layouts]
         key_starts = np.cumsum([0, *map(len, keys)])[readings.layout]
         # Writable and contiguous, or numba would compile the kernel again for each other kind of array.
-        times, values = (np.require(array, requirements="CW") for array in (readings.times, readings.values))
+        times, values = (np.require(array, requirements=["C", "W"]) for array in (readings.times, readings.values))
         batch = slots, times, values, readings.starts, np.concatenate(keys), key_starts
         row = 0
         while True:

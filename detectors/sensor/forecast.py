@@ -23,7 +23,7 @@ def surprise(channel: Record, value: float, baseline: float) -> float:
         features[lag] = features[lag - 1]
     features[0], features[STEP] = features[STEP], value - channel.latest
     features[PULL], features[RHYTHM] = baseline - channel.latest, baseline - channel.baseline
-    error = features[STEP]
+    error: float = features[STEP]
     for feature in range(FEATURES):
         error -= channel.weights[feature] * features[feature]
     return error

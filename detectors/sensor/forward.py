@@ -1,14 +1,39 @@
-"""The compiled twin of network.py: one channel's window through the network, in about a tenth of a microsecond."""
+"""The compiled twin of network.py: one channel's window through the network, without torch."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from detectors.sensor.lanes import (
-    WIDTH, Lanes, compiled, dense, dense_each, exp, load, magnitude, maximum, minimum, splat, sqrt, store, sum_fours, total,
-)  # fmt: skip
+    WIDTH,
+    Lanes,
+    compiled,
+    dense,
+    dense_each,
+    exp,
+    load,
+    magnitude,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    store,
+    sum_fours,
+    total,
+)
 from detectors.sensor.model import (
-    ATTENTION_LIMIT, HEAD, KINDS, LEAK, PATCH, SHARE, SQUASH, STEPS, WINDOW, Kind, Model, positions,
-)  # fmt: skip
+    ATTENTION_LIMIT,
+    HEAD,
+    KINDS,
+    LEAK,
+    PATCH,
+    SHARE,
+    SQUASH,
+    STEPS,
+    WINDOW,
+    Kind,
+    Model,
+    positions,
+)
 from detectors.sensor.records import Record, record
 
 TST_LITE, AUTOENCODER = KINDS.index("tst-lite"), KINDS.index("autoencoder")

@@ -20,12 +20,12 @@ def healthy(rng: Generator) -> Series:
     if rng.random() < 0.2:
         series = _standard(np.exp(series.clip(-4, 4) * rng.uniform(0.2, 1)))
     if rng.random() < 0.08:
-        return rng.poisson((series - series.min()) * between(rng, 0.2, 20)).astype(float)
+        return np.asarray(rng.poisson((series - series.min()) * between(rng, 0.2, 20)), np.float64)
     if rng.random() < 0.2:
         series = np.round(series / between(rng, 0.05, 2) + rng.random())
     if rng.random() < 0.04:
         series = np.repeat(series, rng.integers(2, 6))[:LENGTH]
-    return series * rng.choice([-1, 1])
+    return series * float(rng.choice([-1, 1]))
 
 
 def with_fault(rng: Generator, series: Series, start: int, length: int) -> tuple[Series, int]:
@@ -61,7 +61,7 @@ def between(rng: Generator, low: float, high: float) -> float:
 
 
 def _standard(series: Series) -> Series:
-    return (series - series.mean()) / (series.std() + 1e-9)
+    return (series - float(series.mean())) / (float(series.std()) + 1e-9)
 
 
 def _smooth(series: Series, memory: float) -> Series:
@@ -86,7 +86,7 @@ def _cycle(rng: Generator) -> Series:
         case 0:  # on and off
             return _smooth((phase < rng.uniform(0.05, 0.6)).astype(float), rng.uniform(0, 0.7))
         case 1:  # fill and empty
-            return np.interp(phase, [0, rng.uniform(0.5, 1), 1], [0, 1, 0])
+            return np.asarray(np.interp(phase, [0, rng.uniform(0.5, 1), 1], [0, 1, 0]))
         case _:
             harmonics = np.arange(1, rng.integers(2, 9))[:, None]
             waves = np.sin(2 * np.pi * (harmonics * phase + rng.random(harmonics.shape)))

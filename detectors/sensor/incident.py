@@ -49,8 +49,8 @@ def score(sensor: Record, channels: np.ndarray) -> float:
             channel.strength = channel.blame = channel.breach = 0
         square, fourth = _powers(channel.strength)
         squares, fourths = squares + square, fourths + fourth
-        if channel.blame:
-            blamed_squares, blamed_fourths = blamed_squares + square, blamed_fourths + fourth
+        square, fourth = _powers(channel.blame)
+        blamed_squares, blamed_fourths = blamed_squares + square, blamed_fourths + fourth
         worst, breach = max(worst, channel.blame), max(breach, channel.breach)
     bar = BAR + BACKGROUND_BAR * sensor.background
     whole = _blend(squares, fourths)

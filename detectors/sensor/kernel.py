@@ -2,16 +2,14 @@
 
 import math
 import zlib
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from detectors.sensor import incident, partner, rhythm, units
 from detectors.sensor.channel import judge
-from detectors.sensor.lanes import compiled
+from detectors.sensor.lanes import compiled, njit
 from detectors.sensor.records import Record
 from detectors.sensor.verdicts import QUIET
 
@@ -50,32 +48,30 @@ def _read(design: Record, network: Record, sensor: Record, channel: Record, valu
     channel.gap = min(sensor.seen - channel.last_seen, LONGEST_GAP) if channel.age else 1
     channel.observed, channel.strides, channel.last_seen = value, sensor.strides, sensor.seen
     channel.blame = channel.breach = 0
-    expected, number = math.nan, units.convert(channel, value, strides)
+    channel.expected, shown = value, math.nan
+    number = units.convert(channel, value, strides)
     if not math.isnan(number):
         forecast, healthy = judge(design, network, sensor, channel, number, theirs)
-        if channel.age > min(sensor.learn // 2, TRIAL):
-            plain = sensor.threshold > 0
-            expected = units.restore(
-                channel, healthy if channel.strength > 1 and not plain else forecast, previous, strides
-            )
-            off = value - (expected if plain else units.restore(channel, healthy, previous, strides))
-            if off * sensor.direction >= 0 and abs(off) >= sensor.min_deviation:
-                channel.blame = (
-                    min(abs(off) / sensor.threshold * sensor.sensitivity, LARGEST) if plain else channel.strength
-                )
-            channel.expected = value - off
-    if math.isnan(expected):
-        channel.expected = value
+        plain = sensor.threshold > 0
+        channel.expected = units.restore(channel, forecast if plain else healthy, previous, strides)
+        shown = channel.expected if channel.strength > 1 else units.restore(channel, forecast, previous, strides)
+        off = value - channel.expected
+        if plain:
+            matters = off * sensor.direction >= 0
+            channel.blame = min(abs(off) / sensor.threshold * sensor.sensitivity, LARGEST) * matters
+        if channel.age <= min(sensor.learn // 2, TRIAL):
+            channel.blame, shown = 0, math.nan
+        if abs(off) < sensor.min_deviation:
+            channel.blame = 0
     if not channel.low <= value <= channel.high:
         channel.expected = min(max(value, channel.low), channel.high)
         channel.breach = 1 + min(abs(value - channel.expected) / (abs(channel.expected) or 1), 9.0)
-    return expected if sensor.age >= sensor.learn else math.nan
+    return shown if sensor.age >= sensor.learn else math.nan
 
 
-def _compile(sources: int) -> Callable[..., tuple[int, int]]:
+def _compile(sources: int) -> Any:
     """numba's cache watches one file and the variables that a function closes over, so this closes over all files."""
 
-    @njit(cache=True, error_model="numpy", _nrt=False)
     def run(
         row: int, designs: Any, networks: Any, sensors: Any, channels: Any, memory: Any,
         slots: Any, times: Any, values: Any, starts: Any, keys: Any, key_starts: Any,
@@ -112,7 +108,7 @@ def _compile(sources: int) -> Callable[..., tuple[int, int]]:
             row += 1
         return row, DONE
 
-    return run  # type: ignore[no-any-return]
+    return njit(cache=True, error_model="numpy", _nrt=False)(run)
 
 
 run = _compile(1 + zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))))

@@ -4,17 +4,23 @@ numba vectorises short loops only now and then. These functions state the vector
 maps them to whatever registers the processor has. Each result is the same on every call, whatever surrounds it.
 """
 
+# mypy: allow-untyped-calls
+
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
+import numba
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
-from numba import njit, types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 16
+
+# numba's stubs know neither its options nor that an intrinsic is called without its first parameter.
+njit: Any = numba.njit
+intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 
 Lanes = Any
 Half = np.uint16  # an array of these holds the upper halves of float32s: the same range, with three digits
@@ -43,7 +49,7 @@ class _LanesType(types.Type):
 
 
 _LANES = _LanesType("Lanes")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+extending.register_model(_LanesType)(lambda manager, kind: extending.models.PrimitiveModel(manager, kind, _VECTOR))
 
 
 def _shuffle(builder: Any, vector: Any, order: Sequence[int]) -> Any:
@@ -73,7 +79,7 @@ def _operation(emit: Callable[..., Any], result: Any = _LANES) -> Callable[..., 
 
         return result(types.StarArgTuple.from_types(arguments)), generate
 
-    return intrinsic(typed)  # type: ignore[no-any-return]
+    return intrinsic(typed)
 
 
 def _where_less(builder: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
@@ -121,7 +127,7 @@ least = _operation(_least, types.float32)
 
 def _overload(symbol: Any, instruction: str) -> None:
     apply = _operation(lambda builder, left, right: getattr(builder, instruction)(left, right))
-    overload(symbol, inline="always")(lambda a, b: (lambda a, b: apply(a, b)) if _LANES in (a, b) else None)
+    extending.overload(symbol, inline="always")(lambda a, b: (lambda a, b: apply(a, b)) if _LANES in (a, b) else None)
 
 
 for _symbols in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul"), (operator.truediv, "fdiv")):
@@ -188,12 +194,12 @@ def dense(context: Any, lanes: Any, tiles: Any, index: Any) -> Any:
     """Lanes times one of an array of (17, 16) tiles: a matrix, and under it a bias."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector, *tile = values
-        sums = [_row(context, builder, tiles, *tile, WIDTH)] + [
+        vector, array, tile = values
+        sums = [_row(context, builder, tiles, array, tile, WIDTH)] + [
             _VECTOR(-0.0)
         ] * 3  # four chains overlap in the processor
         for row in range(WIDTH):
-            number, weights = _shuffle(builder, vector, [row] * WIDTH), _row(context, builder, tiles, *tile, row)
+            number, weights = _shuffle(builder, vector, [row] * WIDTH), _row(context, builder, tiles, array, tile, row)
             sums[row % 4] = _call(builder, "fmuladd", number, weights, sums[row % 4])
         return builder.fadd(builder.fadd(*sums[:2]), builder.fadd(*sums[2:]))
 

@@ -3,8 +3,17 @@
 import numpy as np
 
 from detectors.sensor.lanes import (
-    WIDTH, Lanes, compiled, lane, least, load, minimum, splat, store, where_less,
-)  # fmt: skip
+    WIDTH,
+    Lanes,
+    compiled,
+    lane,
+    least,
+    load,
+    minimum,
+    splat,
+    store,
+    where_less,
+)
 from detectors.sensor.model import CODE
 from detectors.sensor.records import SHAPES, Record
 

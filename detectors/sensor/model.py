@@ -26,7 +26,7 @@ SHARE = 0.1  # how far a wild window widens its own scale: more keeps inputs in 
 SQUASH = 6.0  # scaled inputs bend towards this size
 
 # What the decoder says, in units of the window's scale.
-OUTPUTS = 16
+OUTPUTS = 16  # a full set of lanes, of which the first few are used
 NEXT_STEP = 0  # the change to the next reading, which the network is not shown
 OFFSET = 1  # the newest reading less its healthy reconstruction
 DISTURBANCE = 2  # the size of that difference over the last few readings, whatever its sign

@@ -8,6 +8,7 @@ from detectors.sensor.records import Record
 WORDS = 4
 SIGNS = 64 * WORDS  # a channel keeps this many signs of its deviation, one from every few readings
 EVERY = 8  # readings: more spans a longer past, and finds a partner later
+CHOICE = 32  # signs between choices of a partner
 ALIKE = 0.3  # the share by which two channels' signs must agree, or disagree, beyond chance
 LOYALTY = 0.08  # what a rival must beat the present partner by, since a change starts the slope afresh
 REACH = 6.0  # typical deviations; a partner further out than this is at fault itself, and excuses no more
@@ -38,14 +39,14 @@ def learn(channel: Record, theirs: float, deviation: float, rate: float) -> None
 
 @compiled
 def match(sensor: Record, channels: np.ndarray) -> None:
-    """Keep the signs, and each time a word of them is full, let every channel choose again."""
+    """Keep the signs, and now and then let every channel choose again."""
     if sensor.age % EVERY:
         return
     taken = sensor.age // EVERY
     for index in range(sensor.first, sensor.first + sensor.width):
         signs, word = channels[index].signs, (taken - 1) // 64 % WORDS
         signs[word] = signs[word] << np.uint64(1) | np.uint64(channels[index].standard > 0)
-    if taken % 64 == 0:
+    if taken % CHOICE == 0:
         for index in range(sensor.width):
             _choose(sensor, channels, index, min(taken, SIGNS))
 

@@ -13,7 +13,7 @@ GLITCH = 8.0  # typical steps from its neighbours' median; lower also flattens a
 
 def channel_histories(readings: Readings) -> list[Table]:
     """Each channel of each sensor in order of time, one value for each time."""
-    histories = []
+    histories: list[Table] = []
     for sensor in range(len(readings.sensors)):
         rows = np.flatnonzero(readings.sensor == sensor)
         own = readings.take(rows[np.unique(readings.times[rows], return_index=True)[1]])

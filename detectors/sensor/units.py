@@ -8,6 +8,7 @@ from detectors.sensor.lanes import compiled
 from detectors.sensor.records import CHANNEL, Record
 
 LARGEST = 1e12  # in a channel's own units, so that sums of squares fit in a float32
+FAR = 1e6  # a level this many units from the origin leaves float32 too few digits
 ROUNDING = 1e-14  # a relative change this small is the producer's arithmetic, not a first movement
 COUNTER_PROOF = 64  # readings that never fall, and often rise, make a counter; fewer mistake a gauge that warms up
 COUNTER_DOUBT = 3  # falls, other than resets, that make it a gauge after all
@@ -36,13 +37,15 @@ def misjudged(channel: Record) -> bool:
     if channel.counter and channel.falls >= COUNTER_DOUBT:
         channel.counter, channel.gauge = False, True
         return True
+    if abs(channel.level) > FAR:
+        return True
     if channel.age == COUNTER_PROOF and not (channel.counter or channel.gauge):
         channel.counter = channel.origin >= 0 and channel.falls == 0 and channel.rises >= COUNTER_PROOF // 4
-        return channel.counter
+        return bool(channel.counter)
     if channel.age == 2 * OPENING and not channel.restarted:
         spans = channel.extremes[0, 1] - channel.extremes[0, 0], channel.extremes[1, 1] - channel.extremes[1, 0]
         channel.restarted = 0 < WILD_OPENING * spans[1] < spans[0]
-        return channel.restarted
+        return bool(channel.restarted)
     return False
 
 
@@ -76,5 +79,5 @@ def convert(channel: Record, value: float, strides: float) -> float:
 @compiled
 def restore(channel: Record, number: float, previous: float, strides: float) -> float:
     """The reading for which `convert` would have given this number."""
-    value = channel.origin + number * channel.unit
+    value: float = channel.origin + number * channel.unit
     return previous + value * strides if channel.counter else value

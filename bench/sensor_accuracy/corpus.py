@@ -1,0 +1,53 @@
+"""The files that a folder lists in `index.csv` (set, file, learn) and `events.csv` (file, first_row, last_row)."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from detectors.readings import Readings
+
+
+@dataclass(frozen=True)
+class Case:
+    group: str
+    file: str
+    learn: int  # rows before the first one that is judged
+    readings: Readings
+    events: list[tuple[int, int]]  # first and last row, counted from the first judged row
+
+    @property
+    def table(self) -> NDArray[np.float64]:
+        return self.readings.values.reshape(len(self.readings), -1)
+
+    @property
+    def truth(self) -> NDArray[np.bool_]:
+        truth = np.zeros(len(self.readings) - self.learn, bool)
+        for first, last in self.events:
+            truth[max(first, 0) : last + 1] = True
+        return truth
+
+
+def load(folder: Path) -> list[Case]:
+    events, cases = pl.read_csv(folder / "events.csv"), []
+    for group, file, learn in pl.read_csv(folder / "index.csv").select("set", "file", "learn").rows():
+        spans = events.filter(pl.col("file") == file, pl.col("last_row") >= learn).select("first_row", "last_row")
+        cases.append(Case(group, file, learn, _readings(folder / file), (spans - learn).rows()))
+    return cases
+
+
+def _readings(path: Path) -> Readings:
+    frame, times = pl.read_csv(path, infer_schema_length=None), None
+    if frame.dtypes[0] == pl.String:
+        times = frame.drop_in_place(frame.columns[0]).str.to_datetime(time_unit="us").cast(pl.Int64).to_numpy()
+        rows = np.arange(len(times))
+        times = np.maximum.accumulate(times - rows) + rows  # a few files repeat a time: keep the order of their rows
+    return Readings.of("sensor", frame.columns, frame.to_numpy(), times)
+
+
+def split(cases: list[Case], held_out: bool) -> list[Case]:
+    """Every third file of a set is held out from the choice of constants. Sets of one file are in neither part."""
+    sets = [[case for case in cases if case.group == group] for group in dict.fromkeys(case.group for case in cases)]
+    return [case for own in sets if len(own) > 2 for index, case in enumerate(own) if (index % 3 == 2) == held_out]
