@@ -32,9 +32,9 @@ Record = dict[str, Any]
 Figures = dict[str, Decimal]
 
 
-def cues(start: float, seed: int = 0, suffix: str = "") -> Iterator[Cue]:
+def cues(start: float, suffix: str = "") -> Iterator[Cue]:
     """One book after another, for ever. `suffix` sets their names apart from those of an earlier run."""
-    dice, first = random.Random(seed), (datetime.fromtimestamp(start, UTC).year - YEARS) * 12
+    dice, first = random.Random(0), (datetime.fromtimestamp(start, UTC).year - YEARS) * 12
     faults, at = cycle((_miscount, _double_invoice, _mistype_total, _lose_invoice)), 0.0
     for number in count():
         lap, branch = divmod(number, len(BRANCHES))

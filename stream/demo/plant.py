@@ -11,7 +11,8 @@ from stream.demo.cue import Cue
 
 RATE = 4  # readings a second
 HISTORY = 200  # seconds sent at the start: enough to learn from, so that nobody waits for the first alert
-ROUND = 360  # seconds after which the faults come again
+ROUND = 450  # seconds after which the faults come again
+SLACK = 130  # seconds by which a round may be late: what comes like clockwork is learned as a rhythm
 SWINGS = ((0.6, 31.0), (0.3, 13.7), (0.1, 5.9))  # of the load: share, and period in seconds
 
 
@@ -29,7 +30,7 @@ class Fault:
     seconds: int
     sensor: str
     story: str
-    shifts: Mapping[str, float] | None  # by channel; None stops the readings
+    shifts: Mapping[str, float] | None  # by channel; None stops the machine, and its readings
     onset: float = 1  # seconds to reach full size
 
 
@@ -66,8 +67,8 @@ MACHINES = {
 
 FAULTS = (
     Fault(6, 12, "pump-1", "a valve sticks, so flow falls and pressure rises", {"flow": -9, "pressure": 0.8}),
-    Fault(32, 14, "compressor", "a bearing wears, so vibration climbs", {"vibration": 2.2}, onset=5),
-    Fault(45, 55, "chiller", "its network cable is pulled; half a minute of that is a silence", None),
+    Fault(32, 14, "compressor", "a bearing wears, so vibration climbs", {"vibration": 2.2}, onset=4),
+    Fault(45, 55, "chiller", "it loses power; half a minute without readings is a silence", None),
     Fault(115, 4, "outfall", "a slug of acid reaches the drain, so ph dips", {"ph": -0.9}),
     Fault(165, 15, "boiler", "a tube leaks, so the same fuel makes less steam", {"steam": -320}, onset=3),
     Fault(225, 12, "pump-2", "the impeller rubs, so current and vibration rise", {"current": 5, "vibration": 0.9}),
@@ -75,21 +76,24 @@ FAULTS = (
 )
 
 
-def cues(start: float, seed: int = 0) -> Iterator[Cue]:
-    """The plant's readings, for ever. `start` is in seconds since the epoch."""
-    dice = random.Random(seed)
+def cues(start: float) -> Iterator[Cue]:
+    """The plant's readings, for ever, and the same in every run. `start` is in seconds since the epoch."""
+    dice, began, stopped = random.Random(0), 0.0, dict.fromkeys(MACHINES, 0.0)
     for tick in count(-HISTORY * RATE):
         at = tick / RATE
-        into = at % ROUND if at >= 0 else at
+        if at > 0 and at % ROUND == 0:
+            began = at + dice.randrange(SLACK)
+        into = at - began
         due = {fault.sensor: fault for fault in FAULTS if fault.at <= into <= fault.at + fault.seconds}
         for sensor in MACHINES:
-            values, fault = _healthy(sensor, start + at, dice), due.get(sensor)
+            values, fault = _healthy(sensor, at - stopped[sensor], dice), due.get(sensor)
             records = [{"sensor": sensor, "ts": datetime.fromtimestamp(start + at, UTC), "values": values}]
             if fault is None:
                 yield Cue(at, sensor, records)
             elif into == fault.at + fault.seconds:
                 yield Cue(at, sensor, records, repair="the fault is cleared")
             else:
+                stopped[sensor] += (fault.shifts is None) / RATE
                 for name, shift in (fault.shifts or {}).items():
                     values[name] = round(values[name] + shift * min(1, (into - fault.at) / fault.onset), 3)
                 yield Cue(at, sensor, records if fault.shifts else [], fault.story if into == fault.at else None)
@@ -103,6 +107,6 @@ def _healthy(sensor: str, time: float, dice: random.Random) -> dict[str, float]:
 
 
 def _load(sensor: str, time: float) -> float:
-    """From −1 to 1. It depends on the time alone, so a restarted simulator carries on where the last one was."""
+    """From −1 to 1. Each machine has its own pace."""
     pace = 1 + 0.07 * list(MACHINES).index(sensor)
     return sum(share * math.sin(math.tau * time * pace / period) for share, period in SWINGS)

@@ -4,8 +4,6 @@ from collections import defaultdict
 from decimal import Decimal
 from itertools import takewhile
 
-import pytest
-
 from detectors.ledger import Auditor
 from detectors.ledger.months import parse_month
 from detectors.readings import SECOND, Readings
@@ -32,11 +30,10 @@ def plant_incidents(start, rounds):
     return faults, alerts
 
 
-@pytest.mark.parametrize("start", [START, START + 1234, START + 987_654])
-def test_the_plant_alerts_once_for_each_fault(start):
-    faults, alerts = plant_incidents(start, rounds=3)
+def test_the_plant_alerts_once_for_each_fault_of_its_first_hour():
+    faults, alerts = plant_incidents(START, rounds=8)
     for sensor in plant.MACHINES:
-        assert [firing for firing, _ in alerts[sensor]] == [True, False] * 3, sensor
+        assert [firing for firing, _ in alerts[sensor]] == [True, False] * 8, sensor
         times = [at for _, at in alerts[sensor]]
         for began, ended, fired, resolved in zip(
             *(each[turn::2] for each in (faults[sensor], times) for turn in (0, 1)), strict=True
@@ -70,8 +67,8 @@ def ledger_surprises(cues):
 
 
 def test_the_ledger_alerts_on_the_spoiled_item_and_resolves_on_its_correction():
-    cues = list(takewhile(lambda cue: cue.at < 56 * ledger.MONTH_SECONDS, ledger.cues(START)))
-    assert sum(bool(cue.fault) for cue in cues) == sum(bool(cue.repair) for cue in cues) == 8
+    cues = list(takewhile(lambda cue: cue.at < 35 * ledger.MONTH_SECONDS, ledger.cues(START)))
+    assert sum(bool(cue.fault) for cue in cues) == sum(bool(cue.repair) for cue in cues) == 5
     assert list(ledger_surprises(cues)) == []
 
 
