@@ -38,7 +38,8 @@ with (
                 offbeat.each(f"offbeat_{name}_total") for name in ("readings", "alerts", "dead_letters")
             )
             print(
-                f"{second // 60:6} {worker:10.0f} {sum(others):11.0f} {stored:9.1f} {used:11,.0f} {alerts:7,.0f} {letters:13,.0f}",
+                f"{second // 60:6} {worker:10.0f} {sum(others):11.0f} {stored:9.1f}",
+                f"{used:11,.0f} {alerts:7,.0f} {letters:13,.0f}",
                 flush=True,
             )
         time.sleep(max(0, start + second + 1 - time.monotonic()))

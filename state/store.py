@@ -3,7 +3,7 @@
 NAME:layout                  the format of everything below, and the number of shards
 NAME:KIND:SHARD:head         the shard's owner, and where in its topic it stands
 NAME:KIND:SHARD:TABLE        a hash; users' names are only ever its fields, so they cannot collide with a key
-NAME:models, NAME:clocks     trained models, and how far ingest has come in each partition
+NAME:models, NAME:notes     trained models, and how far ingest has come in each partition
 """
 
 from collections.abc import Iterator, Mapping, Sequence

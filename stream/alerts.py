@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import accumulate
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
@@ -17,6 +18,8 @@ Kind = Literal["sensor", "ledger", "silence"]
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
 SUMMARY_FINDINGS = 3  # more would not fit a chat message's line; all of them are in `findings`
+# An alert that the broker refused as too large would hold up every later one.
+FINDINGS_BYTES, RELATIONS, RELATION_LENGTH = 500_000, 20, 1000
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):
@@ -97,7 +100,7 @@ def ledger_alert(subject: str, verdict: "Verdict", previous: Alert | None) -> Al
     """The next revision of a month's alert, or None if the verdict tells its readers nothing new."""
     from detectors.ledger.months import month_name
 
-    findings = tuple(_ledger_finding(label) for label in verdict.findings)
+    findings = _fitting([_ledger_finding(label) for label in verdict.findings])
     if _gist(findings) == _gist(previous.findings if previous else ()):
         return None
     month = month_name(verdict.month)
@@ -142,7 +145,15 @@ def silence_over(subject: str, last: int, at: int, why: str = "reporting again")
 
 def _ledger_finding(label: "Label") -> Finding:
     observed, expected = (None if value is None else float(value) for value in (label.observed, label.suggested))
-    return Finding(label.item, observed, expected, round(label.probability, 3), label.relations, label.reason)
+    relations = tuple(
+        text if len(text) <= RELATION_LENGTH else f"{text[:RELATION_LENGTH]}…" for text in label.relations
+    )
+    return Finding(label.item, observed, expected, round(label.probability, 3), relations[:RELATIONS], label.reason)
+
+
+def _fitting(findings: list[Finding]) -> tuple[Finding, ...]:
+    sizes = accumulate(len(encode(finding)) for finding in findings)
+    return tuple(finding for finding, size in zip(findings, sizes, strict=True) if size <= FINDINGS_BYTES)
 
 
 def _ledger_clause(label: "Label") -> str:

@@ -119,8 +119,10 @@ class Client:
                 consumer.subscribe([topic])
             elif partitions := _assign(consumer, topic):
                 places = consumer.end_offsets(partitions)
-                if since:
-                    found = consumer.offsets_for_times(dict.fromkeys(partitions, max(int(since.timestamp() * 1000), 0)))
+                if since and since.timestamp() <= 0:  # the embedded broker cannot search by time
+                    places = consumer.beginning_offsets(partitions)
+                elif since:
+                    found = consumer.offsets_for_times(dict.fromkeys(partitions, int(since.timestamp() * 1000)))
                     places |= {partition: first.offset for partition, first in found.items() if first}
                 for partition, offset in places.items():
                     consumer.seek(partition, offset)

@@ -1,7 +1,6 @@
 """Connections to Kafka, secured as the settings say."""
 
 import ssl
-from contextlib import ExitStack
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
@@ -38,7 +37,6 @@ def connection(settings: Settings) -> dict[str, Any]:
 
 
 def producer(settings: Settings, **options: Any) -> KafkaProducer:
-    consumer(settings).close()  # a producer connects only when it sends, and then waits long
     return _connect(KafkaProducer, settings, api_version=OLDEST_PROTOCOL, enable_idempotence=True, **options)
 
 
@@ -58,16 +56,13 @@ class Unreachable(UserError):
 
 
 def _connect(kind: Any, settings: Settings, **options: Any) -> Any:
+    common = connection(settings) | {"bootstrap_timeout_ms": CONNECT_TIMEOUT_MS}
     try:
-        client = kind(**connection(settings), bootstrap_timeout_ms=CONNECT_TIMEOUT_MS, **options)
-        if kind is KafkaConsumer:
-            with ExitStack() as unless_connected:
-                unless_connected.callback(client.close)
-                client.bootstrap(CONNECT_TIMEOUT_MS)  # left to itself it would try for ever, in silence
-                unless_connected.pop_all()
+        if kind is not KafkaAdminClient:  # the others connect in the background, and for ever, in silence
+            KafkaAdminClient(**common, api_version=OLDEST_PROTOCOL).close()
+        return kind(**common, **options)
     except KafkaError as error:
         raise Unreachable(
             f"cannot connect to Kafka at {settings.kafka.servers} ({error}); "
             "check that it runs, and the address, TLS and password in the kafka settings"
         ) from None
-    return client

@@ -19,7 +19,7 @@ from stream.formats.readings import decode_readings
 from stream.formats.records import Entry, Refusal, to_json
 from stream.settings import Settings
 
-DETECT_REASONS = "capacity", "closed", "stray"  # refused after decoding, so the letter holds the native form
+DETECT_REASONS = "capacity", "closed"  # refused after decoding, so the letter holds the native form
 
 
 class _Record(NamedTuple):
@@ -39,7 +39,7 @@ def waiting(settings: Settings, settle: bool = False) -> Iterator[list[Letter]]:
         while any(consumer.position(partition) < end for partition, end in ends.items()):
             for partition, records in consumer.poll(1000, max_records=5000).items():
                 if records := [record for record in records if record.offset < ends[partition]]:
-                    letters = {letter.id: letter for letter in map(Letter.of, records) if letter.id not in seen}
+                    letters = {each.id: each for each in map(Letter.of, records) if each and each.id not in seen}
                     seen.update(letters)
                     yield list(letters.values())
                     if settle:
@@ -64,7 +64,7 @@ def replay(settings: Settings) -> tuple[int, int]:
 
 def _reread(settings: Settings, letter: Letter) -> tuple[list[dict[str, Any]], list[Letter]]:
     record, native = [_Record(letter.key, letter.data or None, letter.timestamp)], letter.reason in DETECT_REASONS
-    if letter.reason in ("lost", "command"):  # notices: there is nothing to send
+    if letter.reason in ("lost", "command", "stray"):  # nothing to send, or a wrong time that would do harm alone
         return [], []
     if letter.cut or letter.topic not in settings.sensor_inputs | settings.ledger_inputs:
         return [], [letter]

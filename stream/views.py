@@ -59,7 +59,7 @@ def current_alerts(store: Store, kinds: tuple[str, ...] = ("sensors", "books")) 
 def sensors(store: Store) -> Iterator[SensorStatus]:
     for summary in filter(None, map(Summary.read, all_tables(store, "sensors"))):
         counts = (summary.records[field] for field in ("beats", "time", "late", "repeats"))
-        columns = map(np.ndarray.tolist, [summary.states, summary.needed, summary.scores, *counts])
+        columns = (np.asarray(each).tolist() for each in (summary.states, summary.needed, summary.scores, *counts))
         for name, state, needed, score, seen, time, late, repeats in zip(summary.names, *columns, strict=True):
             detail = f"needs {needed} more readings" if needed > 0 else ""
             if needed < 0:
@@ -81,10 +81,14 @@ def books(store: Store, settings: Settings) -> Iterator[BookStatus]:
                 state, detail = "silent", f"nothing received since {alerts.moment(book.heard):%Y-%m-%d}"
             elif months := doubted.get(subject):
                 state, detail = "firing", "in doubt: " + ", ".join(months[-3:]) + (" and earlier" * (len(months) > 3))
-            elif needed > 0 or not book.audited:
-                state, detail = "learning", f"needs {needed} more closed months" if needed > 0 else "no month is closed"
+            elif needed > 0:
+                state, detail = "learning", f"needs {needed} more closed months"
+            elif not book.audited:
+                state, detail = "learning", "" if book.jobs else "no month is closed"
             else:
                 state, detail = "watching", "" if book.relations else "by history alone: no relation is known yet"
+            if book.jobs:
+                detail = "; ".join(filter(None, [detail, f"{len(book.jobs)} months await their audit"]))
             closed = month_name(book.reviewed) if book.reviewed >= 0 else None
             yield BookStatus(subject, state, detail, len(book.months), book.audited, closed, book.relations)
 

@@ -7,7 +7,7 @@ import numpy as np
 from detectors.ledger.auditor import Auditor
 from detectors.readings import Readings
 from detectors.sensor import Fleet, Tuning
-from stream.sensors import ordering, pulse
+from stream.sensors import ordering, pulse, strays
 from stream.sensors.roster import Roster
 from stream.service.packs import ORIGIN, SensorRows
 
@@ -18,7 +18,8 @@ def warm() -> None:
     roster = Roster()
     slots = roster.find(["sensor"])[rows.readings.sensor]
     ordering.screen(roster.records, slots, *rows.frozen())
-    ordering.strays(roster.records, slots, *rows.frozen())
+    strays.ahead_of_the_clock(roster.records, slots, *rows.frozen())
+    strays.ahead_of_their_followers(roster.records, slots, *rows.frozen())
     ordering.release(roster.records, slots, rows, 1)
     pulse.beat(roster.records, slots, *rows.frozen())
     Fleet(lambda _: Tuning()).step(rows.readings)

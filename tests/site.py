@@ -138,7 +138,7 @@ class Site:
         return [alerts.decode(seen[key]) for key in sorted(seen)]
 
     def letters(self):
-        return list({letter.id: letter for letter in map(Letter.of, self.read(self.topics.dead_letters))}.values())
+        return list({each.id: each for each in map(Letter.of, self.read(self.topics.dead_letters)) if each}.values())
 
     def sensors(self):
         return {sensor.subject: sensor for sensor in views.sensors(self.store)}

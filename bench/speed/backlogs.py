@@ -81,7 +81,8 @@ def pair(lab: Lab, readings: int, rounds: int) -> None:
         offbeat.warm(plant)
         report("two workers", [offbeat.time(plant.records(readings), readings) for _ in range(rounds)])
         print(
-            f"  shards: {offbeat.each('offbeat_shards', kind='sensors')}; readings: {offbeat.each('offbeat_readings_total')}"
+            f"  shards: {offbeat.each('offbeat_shards', kind='sensors')};",
+            f"readings: {offbeat.each('offbeat_readings_total')}",
         )
 
 
@@ -107,6 +108,7 @@ def fleet(lab: Lab, readings: int, _rounds: int) -> None:
             metric(worker, "offbeat_sensors") - metric(worker, "offbeat_sensors", state="learning"),
         )
     print(
-        f"  a sensor takes {used / plant.sensors / 1000:.1f} KB in the worker and {stored / plant.sensors / 1000:.1f} KB in Redis"
+        f"  a sensor takes {used / plant.sensors / 1000:.1f} KB in the worker",
+        f"and {stored / plant.sensors / 1000:.1f} KB in Redis",
     )
     print(f"  ready {seconds:.1f} s after a restart, with {watching:,.0f} sensors past learning", flush=True)

@@ -44,7 +44,8 @@ def commands(lab: Lab, readings: int, rounds: int) -> None:
     river = peers_python(), HERE / "peers" / "river_on_file.py", large
     runs = [(seconds(OFFBEAT, "detect", large), seconds(*river)) for _ in range(rounds)]
     print(
-        f"detect on {readings // 2:,} rows: {spread([run[0] for run in runs])} s; River: {spread([run[1] for run in runs])} s"
+        f"detect on {readings // 2:,} rows: {spread([run[0] for run in runs])} s;",
+        f"River: {spread([run[1] for run in runs])} s",
     )
 
     with lab.site() as site:
@@ -68,6 +69,5 @@ def commands(lab: Lab, readings: int, rounds: int) -> None:
         ):
             timed = [seconds(OFFBEAT, *line, "--config", site.config, first_line="watch" in line) for _ in range(5)]
             print(f"{line[0]:14} {spread(timed, 2)} s", flush=True)
-        print(
-            f"send on {readings // 2:,} rows: {seconds(OFFBEAT, 'send', large, '--sensor', 'large', '--config', site.config):.1f} s"
-        )
+        sending = seconds(OFFBEAT, "send", large, "--sensor", "large", "--config", site.config)
+        print(f"send on {readings // 2:,} rows: {sending:.1f} s")

@@ -78,7 +78,8 @@ def live(lab: Lab, readings: int, _rounds: int) -> None:
         due = time.monotonic()
         wait(lambda: audited(TRAINED_MONTHS + 2))
         print(
-            f"{len(books):,} books close in {time.monotonic() - due:.1f} s, after waiting {due - sent:.1f} s for late entries"
+            f"{len(books):,} books close in {time.monotonic() - due:.1f} s,",
+            f"after waiting {due - sent:.1f} s for late entries",
         )
         send(reports(books, range(TRAINED_MONTHS + 2, TRAINED_MONTHS + 3)))
         print(f"sensors while months close     {flow(offbeat, plant, 10_000, 15)}", flush=True)

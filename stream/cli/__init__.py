@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
@@ -21,8 +20,7 @@ def main() -> None:
         rich_markup_mode=None,
     )
     for name in COMMANDS.split():
-        if find_spec(f"stream.cli.{name}"):
-            app.command()(getattr(import_module(f"stream.cli.{name}"), name))
+        app.command()(getattr(import_module(f"stream.cli.{name}"), name))
     app.callback()(lambda: None)
     try:
         app()

@@ -5,7 +5,8 @@ import unicodedata
 from datetime import date
 from functools import lru_cache
 
-SECOND = 1_000_000
+from detectors.readings import SECOND
+
 DAY = 86_400 * SECOND
 
 _ENGLISH = "january february march april may june july august september october november december"

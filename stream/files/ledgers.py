@@ -1,6 +1,5 @@
 """A ledger's file: months down the side, months across the top, transaction lines, or native records."""
 
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, tzinfo
@@ -13,6 +12,7 @@ import polars as pl
 
 from detectors.ledger.months import month_name
 from stream import limits
+from stream.clock import now
 from stream.errors import UserError
 from stream.files import dates, numbers, words
 from stream.files.columns import Columns
@@ -130,7 +130,7 @@ class LedgerFile:
     def _decoded(self, table: Table) -> Iterator[LedgerRecord]:
         lines, documents = zip(*(table.documents() if table.documents else ()), strict=True)
         records = [SimpleNamespace(key=None, value=document, timestamp=0) for document in documents]
-        decoded, _, refusals = decode_ledger_records(records, time.time_ns() // 1000, self.zone)
+        decoded, _, refusals = decode_ledger_records(records, now(), self.zone)
         if refusals:
             raise UserError(f"{table.name} line {lines[refusals[0].index]}: {refusals[0].detail}")
         return iter(decoded)

@@ -1,6 +1,5 @@
 """A file's contents as Kafka records, each with the key of its subject."""
 
-import time
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -10,6 +9,7 @@ import numpy as np
 from detectors.ledger.months import month_name
 from detectors.readings import SECOND
 from stream import limits
+from stream.clock import now
 from stream.errors import UserError
 from stream.files.ledgers import LedgerFile
 from stream.files.readings import ReadingsFile
@@ -21,13 +21,13 @@ RECORD_BYTES = 2**17  # large enough that a record's own cost vanishes, and far 
 
 
 def of_readings(source: ReadingsFile) -> Iterator[tuple[str, bytes]]:
-    now = time.time_ns() // 1000
-    if source.timed and source.span[1] > now + limits.AHEAD_SECONDS * SECOND:
+    moment = now()
+    if source.timed and source.span[1] > moment + limits.AHEAD_SECONDS * SECOND:
         last = np.datetime64(source.span[1] // SECOND, "s")
         raise UserError(f"{source.name} runs to {last}Z, which is yet to come; if its times are local, pass --timezone")
     if source.timed and source.span[0] < EARLIEST:
         raise UserError(f"{source.name} has a time before {limits.FIRST_YEAR}, which a worker would refuse")
-    for batch in source.batches(now, step=1):
+    for batch in source.batches(moment, step=1):
         readings = batch.readings
         order = np.argsort(readings.sensor, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(readings.sensor[order])) + 1):
@@ -44,7 +44,7 @@ def of_readings(source: ReadingsFile) -> Iterator[tuple[str, bytes]]:
 
 
 def of_ledger(source: LedgerFile) -> Iterator[tuple[str, bytes]]:
-    if source.last_month > Calendar(time.time_ns() // 1000, source.zone).latest:
+    if source.last_month > Calendar(now(), source.zone).latest:
         raise UserError(
             f"{source.name} runs to {month_name(source.last_month)}, which has not begun; remove that month"
         )

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from detectors.readings import SECOND
 from stream.errors import UserError
 from stream.files import dates, words
 from stream.files.columns import Columns
-from stream.files.dates import DAY, SECOND
+from stream.files.dates import DAY
 from stream.formats.pieces import shown
 from stream.formats.readings import from_epoch
 

@@ -9,6 +9,7 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 
 from detectors.ledger import Verdict
+from state.store import Incompatible
 from stream.ledgers.book import Job, Review
 from stream.settings import Ledger
 
@@ -26,7 +27,10 @@ def audit(ledger: Ledger, stored: bytes | None, jobs: list[Job]) -> Outcome:
     from detectors.ledger.auditor import Auditor
 
     rules = ledger.relations, ledger.learn, ledger.fiscal_start
-    auditor, verdicts = Auditor.from_bytes(stored, *rules) if stored else Auditor(*rules), []
+    try:
+        auditor, verdicts = Auditor.from_bytes(stored, *rules) if stored else Auditor(*rules), []
+    except ValueError as error:
+        raise Incompatible(f"a book's auditor cannot be loaded: {error}") from None
     for job in jobs:
         if isinstance(job, Review):
             verdicts += auditor.review(job.month, job.figures, job.sums)

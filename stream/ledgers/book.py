@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct
 
 from detectors.ledger.months import REVISABLE
+from detectors.readings import SECOND
 from stream.alerts import microseconds, month_start
 from stream.settings import Ledger
 
-SECOND = 1_000_000
 DAY = 86400 * SECOND
 FOREVER = 2**62
 QUIET = DAY  # without a record, before the clock may close a month: a pause in a backfill is shorter
@@ -86,8 +86,12 @@ class Book:
     def reach(self, month: int, day: int) -> None:
         """The book's data has come to this date, which closes each month whose grace period is over."""
         passed = month - (1 if day > self._ledger.grace_days else 2)
-        # A postdated entry proves nothing until the grace period is really over.
-        if passed > self.standing.closed and self._end(passed) + self._ledger.grace_days * DAY <= self.standing.heard:
+        if passed <= self.standing.closed:
+            return
+        postdated = self._end(passed) + self._ledger.grace_days * DAY > self.standing.heard
+        # A lone record, a year or more past all others, may be a slip of the year.
+        isolated = self.standing.months.isdisjoint(range(month - 11, month))
+        if not postdated and not (isolated and sum(self.months[month].counts.values()) < 2):
             self.close(passed)
 
     def close(self, month: int, at: int | None = None) -> None:

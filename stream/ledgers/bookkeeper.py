@@ -5,11 +5,13 @@ follows its entry and a close its month, whichever partitions they took.
 """
 
 import decimal
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from detectors.ledger.months import REVISABLE, month_name, parse_month
+from detectors.ledger.relations import parse
 from stream.alerts import silence_alert, silence_over
 from stream.formats.records import Close, Entry, Figures, LedgerRecord, Void, to_json
 from stream.ledgers import shelf
@@ -25,9 +27,10 @@ from stream.settings import Settings
 
 EXACT = decimal.Context(prec=60)  # the default of 28 digits would round large sums of fine amounts
 LAST_DAY = 31
+MOST_LOOKUPS = 100_000  # in one call to Redis, for voids that must be sought in every book
 
 
-class Refused(Exception):
+class Unbookable(Exception):
     """Its arguments are the reason and the detail of a dead letter."""
 
 
@@ -54,7 +57,7 @@ class Bookkeeper:
             self._hold.keep(held.take(np.flatnonzero(~ripe)))
             origin, going = held.origin[ripe], np.flatnonzero(ripe)
             self._enter(held.take(going[np.lexsort((origin["position"], origin["source"], origin["arrived"]))]))
-        if (horizon := self._hold.horizon) > self._advanced:
+        if (horizon := self.shard.watermark) > self._advanced:
             self._advanced = horizon
             for subject, book in self._books.items():
                 if book.wake < horizon:
@@ -77,19 +80,24 @@ class Bookkeeper:
 
     def _enter(self, rows: LedgerRows) -> None:
         records, lease = rows.records, self.shard.lease
+        anywhere = [record for record in records if type(record) is Void and record.book is None]
+        if len(anywhere) > 1 and len(anywhere) * len(self._books) > MOST_LOOKUPS:
+            for half in np.array_split(np.arange(len(rows)), 2):
+                self._enter(rows.take(half))
+            return
         subjects = [f"{record.ledger}/{record.book}" for record in records]
         fields = [
             shelf.entry_field(subject, entry_id) if (entry_id := getattr(record, "id", None)) is not None else None
             for subject, record in zip(subjects, records, strict=True)
         ]
-        named = list(filter(None, fields))
+        named = [*filter(None, fields), *(field for void in anywhere for _, field in self._places(void))]
         self._entries = dict(zip(named, lease.lookup("entries", named), strict=True))
         refused = 0
         with decimal.localcontext(EXACT):
             for row, arrived in enumerate(rows.origin["arrived"].tolist()):
                 try:
                     self._apply(records[row], subjects[row], fields[row], arrived)
-                except Refused as refusal:
+                except Unbookable as refusal:
                     refused += 1
                     self.shard.refuse(rows.origin[row], to_json(records[row]), *refusal.args)
         self._entries = {}
@@ -99,9 +107,12 @@ class Bookkeeper:
         if type(record) is Void and record.book is None:
             return self._void_anywhere(record, arrived)
         if (book := self._books.get(subject)) is None:
+            if len(self._books) >= self._capacity:  # a void too, or a replay would bring its entry back
+                limit = self._settings.capacity.books
+                raise Unbookable("capacity", f"there is no room for another book; raise capacity.books above {limit}")
             if type(record) is Void:
                 return None
-            book = self._new_book(subject)
+            book = self._open(subject, Standing(), {})
         self._hear(subject, book, arrived)
         standing = book.standing
         if type(record) is Entry:
@@ -128,36 +139,33 @@ class Bookkeeper:
         self._entries[field] = self.shard.lease.writes["entries"][field] = entry
 
     def _void_anywhere(self, void: Void, arrived: int) -> None:
-        subjects = [subject for subject in self._books if subject.startswith(f"{void.ledger}/")]
-        fields = [shelf.entry_field(subject, void.id) for subject in subjects]
-        for subject, field, stored in zip(subjects, fields, self.shard.lease.lookup("entries", fields), strict=True):
-            if stored:
-                self._entries[field] = stored
+        for subject, field in self._places(void):
+            if self._entries.get(field):
                 self._hear(subject, self._books[subject], arrived)
                 self._replace(self._books[subject], field, None)
 
+    def _places(self, void: Void) -> list[tuple[str, str]]:
+        """Each book that may hold the entry, and the field that it would have."""
+        prefix = f"{void.ledger}/"
+        return [(subject, shelf.entry_field(subject, void.id)) for subject in self._books if subject.startswith(prefix)]
+
     def _check(self, standing: Standing, month: int, items: Any) -> None:
         if month < standing.oldest:
-            raise Refused("closed", _too_old(month, standing))
+            raise Unbookable("closed", _too_old(month, standing))
         if len(standing.items) + len(items) > ITEMS and len(standing.items.union(items)) > ITEMS:
-            raise Refused("limit", f"a book has at most {ITEMS} items; split it into several books")
-
-    def _new_book(self, subject: str) -> Book:
-        if len(self._books) >= self._capacity:
-            limit = self._settings.capacity.books
-            raise Refused("capacity", f"there is no room for another book; raise capacity.books above {limit}")
-        return self._open(subject, Standing(), {})
+            raise Unbookable("limit", f"a book has at most {ITEMS} items; split it into several books")
 
     def _open(self, subject: str, standing: Standing, months: dict[int, Month]) -> Book:
         ledger = self._settings.ledger(subject.partition("/")[0])
+        standing.items |= _items_of(tuple(ledger.relations))  # they count towards the limit, reported or not
         self._books[subject] = book = Book(ledger, self._settings.kafka.allowance, standing, months)
         self.shard.census.books = len(self._books)
         return book
 
     def _hear(self, subject: str, book: Book, arrived: int) -> None:
         standing = book.standing
-        if book.wake <= arrived:
-            self._advance(subject, book, arrived)
+        if book.wake <= arrived:  # a row that an overfull hold let go early must not hurry the audit
+            self._advance(subject, book, min(arrived, self.shard.watermark))
         if standing.silent:
             standing.silent, book.wake = False, arrived
             self.shard.announce(silence_over(subject, standing.heard, arrived))
@@ -194,6 +202,11 @@ class Bookkeeper:
             oldest = self._books[shelf.subject_of_entry(field)].standing.oldest
             if shelf.decode_entry(stored)[0] < oldest and field not in lease.writes.get("entries", ()):
                 lease.drop("entries", field)
+
+
+@cache
+def _items_of(relations: tuple[str, ...]) -> set[str]:
+    return {item for relation in relations for item in parse(relation).items}
 
 
 def _too_old(month: int, standing: Standing) -> str:

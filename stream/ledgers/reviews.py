@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from itertools import islice
 
 from detectors.ledger.months import REVISABLE
+from state.store import Incompatible
 from stream.alerts import alert_id, ledger_alert
 from stream.ledgers import shelf
 from stream.ledgers.audits import Audits, Outcome
@@ -45,7 +46,9 @@ class Reviews:
         audited = []
         for subject in [subject for subject, audit in self._running.items() if audit.done()]:
             audit = self._running.pop(subject)
-            if error := audit.exception():
+            if isinstance(error := audit.exception(), Incompatible):
+                raise error
+            if error:
                 self._failed(subject, error)
             else:
                 self._retries.pop(subject, None)

@@ -12,13 +12,13 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from detectors.readings import SECOND, Readings
+from detectors.readings import Readings
 from stream.limits import CHANNELS
 from stream.sensors.roster import NEVER
+from stream.sensors.strays import LEAP_READINGS, LEAST_LEAP
 from stream.service.packs import SensorRows
 
 PROBATION = 1000  # orderly readings after disorder; more costs seconds of delay, fewer loses readings to rare disorder
-LEAP_READINGS, LEAST_LEAP = 100, 60 * SECOND  # a jump in time this large may be a slip, and waits to be borne out
 
 
 @njit(cache=True)
@@ -31,34 +31,13 @@ def screen(roster: NDArray[Any], slots: NDArray[Any], times: NDArray[Any], origi
             sensor["holding"], sensor["wary"] = True, PROBATION
             sensor["doubted"] = max(sensor["doubted"], came["arrived"])
         elif times[row] > max(sensor["newest"], sensor["time"]) + max(LEAP_READINGS * sensor["cadence"], LEAST_LEAP):
-            sensor["holding"] = True
+            sensor["holding"] = True  # until the readings after it bear the leap out
+        sensor["heard"] = max(sensor["heard"], came["arrived"])
         sensor["source"], sensor["newest"] = came["source"], max(sensor["newest"], times[row])
     waits = np.empty(len(slots), np.bool_)
     for row, slot in enumerate(slots):
         waits[row] = roster[slot]["holding"]
     return waits
-
-
-@njit(cache=True)
-def strays(roster: NDArray[Any], slots: NDArray[Any], times: NDArray[Any], origin: NDArray[Any]) -> NDArray[np.bool_]:
-    """Held rows that leapt far ahead of readings which came after them. Using one would make all that follow late."""
-    top, second = np.full(len(roster), -1), np.full(len(roster), -1)
-    earliest, count = np.full(len(roster), -NEVER), np.zeros(len(roster))
-    for row, slot in enumerate(slots):
-        earliest[slot], count[slot] = min(earliest[slot], times[row]), count[slot] + 1
-        if top[slot] < 0 or times[row] > times[top[slot]]:
-            top[slot], second[slot] = row, top[slot]
-        elif second[slot] < 0 or times[row] > times[second[slot]]:
-            second[slot] = row
-    stray = np.zeros(len(slots), np.bool_)
-    for slot in np.flatnonzero(count > 2):
-        sensor, ahead, behind = roster[slot], top[slot], second[slot]
-        cadence = max(sensor["cadence"], (times[behind] - earliest[slot]) / (count[slot] - 2))
-        leapt = times[ahead] > times[behind] + max(LEAP_READINGS * cadence, LEAST_LEAP)
-        came_first = (origin[ahead]["arrived"], ahead) < (origin[behind]["arrived"], behind)
-        if leapt and came_first and times[behind] > sensor["time"]:
-            stray[ahead], sensor["newest"] = True, times[behind]
-    return stray
 
 
 def release(roster: NDArray[Any], slots: NDArray[Any], held: SensorRows, horizon: int) -> tuple[SensorRows, SensorRows]:

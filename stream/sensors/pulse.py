@@ -10,7 +10,7 @@ from detectors.readings import SECOND
 
 LEAST_SILENCE = 30 * SECOND  # shorter gaps are everyday hiccups of networks and producers
 PAUSES = 5  # a silence is this many of the sensor's longest recent waits
-PAUSE_MEMORY = 0.999  # per reading: a rare long wait is remembered for some thousands of readings
+PAUSE_MEMORY = 100  # a long wait is forgotten over this many times its length
 FOLLOW = 1 / 16  # how quickly cadence and jitter follow a change
 STEADY_JITTER = 0.5  # readings that come at random have 0.7
 STEADY_BEATS = 20
@@ -19,15 +19,18 @@ STEADY_LIVE = 10 * SECOND  # a file sent in one burst never gets this far
 
 @njit(cache=True)
 def beat(roster: NDArray[Any], slots: NDArray[Any], times: NDArray[Any], origin: NDArray[Any]) -> None:
-    """Note readings as they are used. The gap that ends a silence is not learned from."""
+    """Note readings as they are used. A silence is learned from only if it soon recurs, as a new cadence does."""
     for row, slot in enumerate(slots):
         sensor, arrived = roster[slot], max(origin[row]["arrived"], roster[slot]["arrived"])
-        if sensor["beats"] and not sensor["silent"]:
+        outage = sensor["silent"] and sensor["beats"] - sensor["resumed"] >= STEADY_BEATS
+        if sensor["silent"]:
+            sensor["resumed"] = sensor["beats"]
+        if sensor["beats"] and not outage:
             gap, wait = times[row] - sensor["time"], arrived - sensor["arrived"]
             follow = max(FOLLOW, 1 / sensor["beats"])
             sensor["cadence"] += follow * (gap - sensor["cadence"])
             sensor["jitter"] += follow * (abs(gap / sensor["cadence"] - 1) - sensor["jitter"])
-            sensor["pause"] = max(sensor["pause"] * PAUSE_MEMORY, sensor["cadence"], wait)
+            sensor["pause"] = max(sensor["pause"] - wait / PAUSE_MEMORY, sensor["cadence"], wait)
             sensor["live"] += min(gap, wait) * origin[row]["fresh"]
         sensor["time"], sensor["arrived"], sensor["silent"] = times[row], arrived, False
         sensor["beats"] += 1
@@ -40,4 +43,5 @@ def patience(roster: NDArray[Any]) -> NDArray[np.int64]:
 def fallen_silent(roster: NDArray[Any], horizon: int) -> NDArray[np.intp]:
     """The slots of steady sensors that are newly overdue. `horizon` is Kafka's time, so a lagging worker sees none."""
     steady = (roster["beats"] >= STEADY_BEATS) & (roster["jitter"] < STEADY_JITTER) & (roster["live"] >= STEADY_LIVE)
-    return np.flatnonzero(steady & ~roster["silent"] & (roster["arrived"] + patience(roster) < horizon))
+    heard = np.maximum(roster["arrived"], roster["heard"])
+    return np.flatnonzero(steady & ~roster["silent"] & (heard + patience(roster) < horizon))

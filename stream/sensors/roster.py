@@ -19,10 +19,13 @@ RECORD = np.dtype(
         ("pause", "<f8"),  # the longest recent wait for a reading
         ("live", "<f8"),  # for how long it has been seen reporting in real time
         ("beats", "<i8"),
+        ("resumed", "<i8"),  # the beat that ended the last silence
         ("silent", "?"),
         # Advisory: saved with the shard's summary, so a crash can set these back by a second or two.
         ("holding", "?"),  # its readings wait for the other partitions
         ("wary", "<i4"),  # orderly readings still needed to end that
+        ("leaps", "<i8"),  # readings in a row that claimed to be from the future
+        ("heard", "<i8"),  # when anything last arrived, of use or not
         ("doubted", "<i8"),  # when disorder last arrived
         ("source", "<i8"),
         ("newest", "<i8"),  # the latest time seen, used or not
@@ -31,7 +34,7 @@ RECORD = np.dtype(
     ],
     align=True,
 )
-ADVISORY = ["holding", "wary", "doubted", "source", "late", "repeats"]
+ADVISORY = ["holding", "wary", "heard", "doubted", "source", "late", "repeats"]
 
 _NEW = np.zeros(1, RECORD)
 _NEW[["time", "newest", "source", "holding", "wary"]] = NEVER, NEVER, -1, True, TRIAL

@@ -1,7 +1,7 @@
 """One shard of sensors, from arriving rows to staged state and alerts."""
 
-from collections.abc import Callable, Iterable
-from functools import lru_cache
+from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from state.store import Incompatible, Store
 from stream.alerts import microseconds, sensor_alert, silence_alert, silence_over
 from stream.clock import now
 from stream.dead_letters import as_sent
-from stream.sensors import ordering, pulse
+from stream.sensors import ordering, pulse, strays
 from stream.sensors.journal import Journal, Page, pages
 from stream.sensors.roster import ADVISORY, RECORD, Roster
 from stream.sensors.summary import STATES, Summary
@@ -32,14 +32,11 @@ SCORES_SHOWN = 20  # per shard in Prometheus, where each one is a series
 STRAY = "its time is far ahead of the readings sent before and after it; check the producer's clock"
 
 
-def model_loader(store: Store) -> Callable[[str], Model]:
-    return lru_cache(64)(lambda version: Model.from_bytes(load_model(store, version)))
-
-
 class Watcher:
-    def __init__(self, settings: Settings, models: Callable[[str], Model], shard: Shard) -> None:
+    def __init__(self, settings: Settings, store: Store, shard: Shard) -> None:
         self.shard, self._settings = shard, settings
         self._capacity = -(-settings.capacity.sensors // settings.kafka.shards)
+        models = cache(lambda version: Model.from_bytes(load_model(store, version)))
         self._fleet, self._roster = Fleet(settings.tuning, models), Roster()
         self._journal, self._hold = Journal(shard.lease), Hold(shard.lease, SensorRows)
         self._surveyed, self._swept, self._stale = 0, 0, True
@@ -76,6 +73,8 @@ class Watcher:
         slots = self._slots(rows, self._capacity)
         if slots.min() < 0:
             rows, slots = self._refuse(rows, slots < 0, "capacity", self._full()), slots[slots >= 0]
+        if (stray := strays.ahead_of_the_clock(self._roster.records, slots, *rows.frozen())).any():
+            rows, slots = self._refuse(rows, stray, "stray", STRAY), slots[~stray]
         waits = ordering.screen(self._roster.records, slots, *rows.frozen())
         if waits.any():
             self._hold.add(rows.take(np.flatnonzero(waits)))
@@ -84,7 +83,7 @@ class Watcher:
 
     def _release(self, held: SensorRows) -> None:
         slots, records = self._slots(held), self._roster.records
-        if (stray := ordering.strays(records, slots, *held.frozen())).any():
+        if (stray := strays.ahead_of_their_followers(records, slots, *held.frozen())).any():
             held, slots = self._refuse(held, stray, "stray", STRAY), slots[~stray]
         late, repeats = records["late"].sum(), records["repeats"].sum()
         ready, waiting = ordering.release(records, slots, held, self._hold.horizon)
@@ -188,8 +187,8 @@ class Watcher:
             roster.records[slot] = np.frombuffer(snapshot, RECORD, 1)[0]
             try:
                 self._fleet.load(name, snapshot[RECORD.itemsize :])
-            except ValueError as error:
-                raise Incompatible(f"{error}; run the release that wrote it, or a later one") from None
+            except (ValueError, LookupError) as error:
+                raise Incompatible(f"the sensor {name} cannot be loaded: {error}") from None
         for number, page in pages(tables):
             rows = self._unused(page.rows)
             self._journal.recall(number, len(page.rows), rows.readings.sensors)

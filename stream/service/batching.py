@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import Callable, Collection, Coroutine, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import faust
@@ -20,7 +21,8 @@ from faust.types import TP, ConsumerMessage
 T = TypeVar("T")
 
 FETCH_RECORDS = 20_000  # with FETCH_BYTES, bounds the memory and the duration of one step
-FETCH_BYTES = 8 * 2**20
+FETCH_BYTES = 4 * 2**20  # once decompressed
+SIPS = 16, 512  # records are unpacked this many at a time, first and at most, since their size shows only then
 FETCH_WAIT_MS = 100  # data ends the wait at once; it only delays a partition that was left out of the request
 SESSION_MS = 10_000  # how long a dead worker keeps its shards
 HEARTBEAT_MS = 1000
@@ -28,6 +30,8 @@ METADATA_MS = 5000  # how soon an added partition is noticed
 
 # aiokafka copies each parsed record into a dataclass, which costs more than fetching and parsing it did.
 PartitionRecords._consumer_record = lambda self, partition, record: record
+
+_VALUE = attrgetter("value")
 
 
 class Extent(NamedTuple):
@@ -103,7 +107,16 @@ class Reader:
         """Records by partition, and the extent of each partition that is assigned."""
 
         async def fetch() -> tuple[Any, Any]:
-            records = await self._kafka.getmany(*partitions, timeout_ms=wait_ms, max_records=FETCH_RECORDS)
+            records: dict[TopicPartition, list[Any]] = {}
+            count, size, sip, wait = 0, 0, SIPS[0], wait_ms
+            while count < FETCH_RECORDS and size < FETCH_BYTES:
+                taken = await self._kafka.getmany(*partitions, timeout_ms=wait, max_records=sip)
+                for partition, batch in taken.items():
+                    records.setdefault(partition, []).extend(batch)
+                    size += sum(map(len, filter(None, map(_VALUE, batch))))
+                if (more := sum(map(len, taken.values()))) < sip:
+                    break
+                count, sip, wait = count + more, min(4 * sip, SIPS[1]), 0
             states = self._kafka._subscription.subscription.assignment._tp_state.items()
             return records, {tp: Extent(at._position, at.highwater, at.timestamp) for tp, at in states}
 
@@ -181,7 +194,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
             enable_auto_commit=False,
             auto_offset_reset="none",  # a jump would pass over lost records in silence
             isolation_level="read_committed",
-            fetch_max_bytes=FETCH_BYTES,
+            fetch_max_bytes=2 * FETCH_BYTES,
             fetch_max_wait_ms=FETCH_WAIT_MS,
             session_timeout_ms=SESSION_MS,
             rebalance_timeout_ms=6 * SESSION_MS,

@@ -68,6 +68,9 @@ class Detect(Generic[R]):
     def wanted(self) -> list[TopicPartition]:
         return list(self._detectors)
 
+    def holdup(self) -> None:
+        """Ingest reports the partition that a shard waits for."""
+
     def bookmarks(self) -> dict[TopicPartition, OffsetAndMetadata]:
         """Only so that Kafka's own tools can show the lag: Redis decides where a shard resumes."""
         return {

@@ -47,6 +47,7 @@ class Stage(Protocol):
         self, held: Mapping[TopicPartition, range], topics: Mapping[str, Topic], reader: Reader
     ) -> dict[TopicPartition, int]: ...
     def wanted(self) -> list[TopicPartition]: ...
+    def holdup(self) -> str | None: ...
     def bookmarks(self) -> dict[TopicPartition, OffsetAndMetadata]: ...
 
 
@@ -145,7 +146,10 @@ class Feed:
             except BaseException:
                 self._loaded = None  # before a rebalance can commit offsets for work that failed
                 raise
-        self._health.progress()
+        if holdup := next(filter(None, (stage.holdup() for stage in self._stages)), None):
+            self._health.report(holdup)
+        else:
+            self._health.progress()
 
     async def _deliver(
         self,

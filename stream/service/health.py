@@ -38,9 +38,14 @@ class Health:
         self._trouble, self._stirred = why, time.monotonic()
 
     def fail(self, error: BaseException, expected: bool) -> None:
-        why = f"{type(error).__name__}: {error}".removesuffix(": ")
         metrics.FAILURES.inc()
+        name, text = type(error).__name__, str(error)
+        self.report(
+            text if text.startswith(name) else f"{name}: {text}".removesuffix(": "), None if expected else error
+        )
+
+    def report(self, why: str, bug: BaseException | None = None) -> None:
         if why != self._trouble or time.monotonic() - self._logged > REMIND_SECONDS:
-            log.error("Cannot make progress, and will try again: %s", why, exc_info=None if expected else error)
+            log.error("Cannot make progress, and will try again: %s", why, exc_info=bug)
             self._logged = time.monotonic()
         self.wait(why)

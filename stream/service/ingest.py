@@ -14,21 +14,21 @@ from numpy.typing import NDArray
 from detectors.readings import SECOND
 from state.store import Store
 from stream.clock import now
-from stream.dead_letters import Letter, letter_id
+from stream.dead_letters import Letter, letters_for
 from stream.formats.records import Refusal
 from stream.service import metrics
 from stream.service.batching import Fetch, Reader
 from stream.service.intake import Intake, Note, exchange, read_bookmark
-from stream.service.packs import ORIGIN, PLACE_BITS, Pack, Progress, Rows, Source
+from stream.service.packs import ORIGIN, PACK_BYTES, PLACE_BITS, Pack, Progress, Rows, Source
 from stream.service.publisher import Publisher
 from stream.service.topics import Topic, resume
 
 R = TypeVar("R", bound=Rows)
 
-PACK_BYTES = 900_000  # under a broker's default limit
 LEAD_ROWS = 300_000  # how far the partitions together may run ahead of the slowest; these rows may have to be held
 BUSY_BEAT = SECOND // 2  # between reports of progress, which are what lets held rows go
 IDLE_BEAT = 5 * SECOND
+STANDSTILL = 30 * SECOND  # of the slowest partition, before the worker says so; longer than a rebalance
 SETTLE = 5 * SECOND  # beyond the reordering allowance, after which no row is still held
 
 
@@ -53,6 +53,8 @@ class Ingest(Generic[R]):
         self._intakes: dict[TopicPartition, Intake] = {}
         self._partitions: dict[str, int] = {}
         self._slowest = self._reported = self._compared = self._last_busy = 0
+        self._laggard: tuple[str, Note] | None = None
+        self._laggard_since = 0
 
     async def assign(
         self, held: Mapping[TopicPartition, range], topics: Mapping[str, Topic], reader: Reader
@@ -60,6 +62,7 @@ class Ingest(Generic[R]):
         """Start from the group's committed offsets, and give those."""
         self._partitions = {name: topics[name].partitions for name in self.topics}
         self._intakes, self._slowest, self._last_busy = {}, 0, now()
+        self._laggard = None
         bookmarks, notes, letters = await reader.committed(held), exchange(self._store, {}), []
         for partition, offsets in held.items():
             topic = topics[partition.topic]
@@ -80,6 +83,13 @@ class Ingest(Generic[R]):
         """All partitions but those far ahead of the slowest, which keeps a backlog's held rows bounded."""
         lead = LEAD_ROWS // max(sum(self._partitions.values()), 1)
         return [partition for partition, intake in self._intakes.items() if intake.rows_ahead(self._slowest) <= lead]
+
+    def holdup(self) -> str | None:
+        """Why rows that wait for the slowest partition are getting nowhere, if so."""
+        if not (self._intakes and self._laggard) or self._compared - self._laggard_since < STANDSTILL:
+            return None
+        topic, partition = self._laggard[0].split()
+        return f"partition {partition} of {topic} holds up the others: it has an open transaction, or no leader"
 
     def bookmarks(self) -> dict[TopicPartition, OffsetAndMetadata]:
         return {partition: intake.bookmark() for partition, intake in self._intakes.items()}
@@ -122,7 +132,7 @@ class Ingest(Generic[R]):
             own["position"] = _offsets(batch) << PLACE_BITS
             own["arrived"] = intake.arrivals(np.fromiter(map(_TIMESTAMP, batch), np.int64, len(batch)), moment)
             own["source"] = intake.source.code
-            own["pinned"] = self._partitions[topic] == 1 or all(map(_KEY, batch))
+            own["pinned"] = self._partitions[topic] == 1 or all(map(_KEY, batch)) or [bool(each.key) for each in batch]
             records += batch
         rows, refusals = self._route.decode(topic, records, moment, origin)
         _number_rows(rows.origin)
@@ -131,19 +141,8 @@ class Ingest(Generic[R]):
             intake.count(int(np.count_nonzero(rows.origin["source"] == code)))
         letters = []
         for index, refused in groupby(refusals, attrgetter("index")):
-            record, source = records[index], sources[int(origin["source"][index])].source
-            place = topic, source.partition, record.offset, record.timestamp
-            letters += [
-                Letter(
-                    letter_id(source, record.offset, n, each.data),
-                    *place,
-                    each.reason,
-                    each.detail,
-                    each.data,
-                    record.key,
-                )
-                for n, each in enumerate(refused)
-            ]
+            source = sources[int(origin["source"][index])].source
+            letters += letters_for(records[index], source.topic, source.partition, source.log, list(refused))
         return rows, letters
 
     def _packs(self, rows: R) -> Iterator[Pack]:
@@ -179,7 +178,10 @@ class Ingest(Generic[R]):
         notes, self._compared = exchange(self._store, ours), moment
         self._last_busy = max(self._last_busy, min(notes[self._route.internal].clock, moment))
         names = (f"{topic} {partition}" for topic, count in self._partitions.items() for partition in range(count))
-        self._slowest = min(notes[name].clock for name in names)
+        name = min(names, key=lambda name: notes[name].clock)
+        self._slowest = notes[name].clock
+        if (name, notes[name]) != self._laggard:
+            self._laggard, self._laggard_since = (name, notes[name]), moment
 
 
 _TIMESTAMP, _KEY, _OFFSET = attrgetter("timestamp"), attrgetter("key"), attrgetter("offset")

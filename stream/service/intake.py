@@ -11,11 +11,13 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from detectors.readings import SECOND
-from state.store import Store
+from state.store import Incompatible, Store
+from stream.limits import AHEAD_SECONDS
 from stream.service.batching import Extent
 from stream.service.packs import Source
 from stream.service.topics import Position
 
+SKEW = SECOND  # how far a producer whose clock is fast can take its partition's along
 IN_TRANSIT = SECOND  # an idle partition's clock runs this far behind, so that records on their way keep their order
 
 
@@ -41,8 +43,10 @@ class Intake:
         self._rows_ahead = 0
 
     def arrivals(self, times_ms: NDArray[Any], now: int) -> NDArray[np.int64]:
-        """Move the clock through these records' times. One from the future says nothing about when it arrived."""
-        times = np.where(times_ms <= now // 1000, times_ms, 0).clip(0) * 1000
+        """Move the clock through these records' times. One far in the future says nothing of when it arrived."""
+        times = (
+            np.where(times_ms <= now // 1000 + AHEAD_SECONDS * 1000, times_ms, 0).clip(0, (now + SKEW) // 1000) * 1000
+        )
         arrived: NDArray[np.int64] = np.maximum.accumulate(times.clip(self.clock))
         self.clock = int(arrived[-1])
         return arrived
@@ -80,4 +84,6 @@ def read_bookmark(saved: OffsetAndMetadata | None, topic_id: str) -> tuple[Posit
     match (saved.metadata or "").split(" "):
         case ["1", clock, log]:
             return Position(log, saved.offset), int(clock)
+        case [version, clock, _, *_] if version.isdigit() and clock.isdigit():
+            raise Incompatible(f"the group's offsets are in format {version}; run the release that wrote them")
     return Position(topic_id, saved.offset), 0

@@ -16,6 +16,8 @@ from state.store import Incompatible
 from stream.formats.records import LedgerRecord
 
 FORMAT = 1
+PACK_BYTES = 900_000  # under a broker's default limit
+LARGEST_PACK = 2**21  # of a single row with as many and as long names as are allowed
 PLACE_BITS = 20  # of a row's position, for its place within its record; the rest is the record's offset
 
 ORIGIN = np.dtype(

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 from aiokafka import AIOKafkaProducer, TopicPartition
@@ -13,11 +14,13 @@ from stream.alerts import Alert
 from stream.dead_letters import REASONS, Letter
 from stream.service import metrics
 from stream.service.batching import abandon
+from stream.service.packs import LARGEST_PACK
 from stream.settings import Settings
 
 log = logging.getLogger(__name__)
 
 ACKNOWLEDGE_SECONDS = 30  # an idempotent producer would try for ever
+IN_FLIGHT = 2000  # records awaiting acknowledgement; each holds a few KB
 LOG_SECONDS = 10  # between lines about dead letters, however many there are
 
 
@@ -31,7 +34,8 @@ class Publisher:
 
     async def open(self) -> None:
         if self._producer is None:
-            self._producer = AIOKafkaProducer(**kafka.connection(self._settings), enable_idempotence=True)
+            connection = kafka.connection(self._settings)
+            self._producer = AIOKafkaProducer(**connection, enable_idempotence=True, max_request_size=LARGEST_PACK)
             await self._producer.start()
 
     async def close(self) -> None:
@@ -59,6 +63,8 @@ class Publisher:
                 log.warning("Refused from %s: %.300s (`offbeat dead-letters` lists all)", letter.topic, letter.detail)
 
     async def _send(self, records: Iterable[dict[str, Any]]) -> None:
-        async with asyncio.timeout(ACKNOWLEDGE_SECONDS):
-            for receipt in [await self._producer.send(**record) for record in records]:
-                await receipt
+        records = iter(records)
+        while some := list(islice(records, IN_FLIGHT)):
+            async with asyncio.timeout(ACKNOWLEDGE_SECONDS):
+                for receipt in [await self._producer.send(**record) for record in some]:
+                    await receipt

@@ -51,15 +51,15 @@ class Shard:
     def unseen(self, rows: R, sources: list[Source]) -> R:
         """The rows that no earlier pack held. Ingest repeats some after a crash or a rebalance."""
         position, source, taken = rows.origin["position"], rows.origin["source"], self._sources.taken
-        keep = None
+        repeat = np.zeros(len(rows), bool)
         for each in sources:
             code = each.code
             own = source == code
             positions, last = position[own], taken.get(code, -1)
             if positions[0] <= last:
-                keep = (~own | (position > last)) & (True if keep is None else keep)
+                repeat[own] = positions <= last
             self._sources.known[code], taken[code] = each, max(last, int(positions[-1]))
-        return rows if keep is None else rows.take(np.flatnonzero(keep))
+        return rows.take(np.flatnonzero(~repeat)) if repeat.any() else rows
 
     def note(self, progress: Progress) -> None:
         known = self._sources.clocks

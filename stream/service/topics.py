@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from state.store import Incompatible
 from stream import kafka
+from stream.service.packs import LARGEST_PACK
 from stream.settings import Settings
 
 
@@ -86,7 +87,8 @@ class Catalogue:
         return topics
 
     def _create(self, names: set[str]) -> None:
-        sharded = {"num_partitions": self._settings.kafka.shards, "configs": {"cleanup.policy": "delete"}}
+        configs = {"cleanup.policy": "delete", "max.message.bytes": str(LARGEST_PACK)}
+        sharded = {"num_partitions": self._settings.kafka.shards, "configs": configs}
         with suppress(TopicAlreadyExistsError):  # another worker was quicker
             self._admin.create_topics({name: sharded if name in self._internal else {} for name in names})
         self._admin.wait_for_topics(list(names))

@@ -20,7 +20,7 @@ from stream import kafka, redis
 from stream.errors import UserError
 from stream.ledgers.audits import Audits
 from stream.ledgers.bookkeeper import Bookkeeper
-from stream.sensors.watcher import Watcher, model_loader
+from stream.sensors.watcher import Watcher
 from stream.service.batching import App, Fetch
 from stream.service.census import CensusTaker
 from stream.service.detect import Detect
@@ -87,7 +87,7 @@ async def work(settings: Settings) -> None:
     with serving(settings, health), closing(Audits()) as audits:
         readings = Ingest(sensor_route(settings), store, publisher, settings.kafka.allowance)
         entries = Ingest(ledger_route(settings), store, publisher, settings.kafka.allowance)
-        watcher = partial(Watcher, settings, model_loader(store))
+        watcher = partial(Watcher, settings, store)
         bookkeeper = partial(Bookkeeper, settings, audits)
         sensors = Detect("sensors", settings.readings_topic, SensorRows, watcher, store, publisher)
         books = Detect("books", settings.entries_topic, LedgerRows, bookkeeper, store, publisher)

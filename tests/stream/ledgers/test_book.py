@@ -57,6 +57,15 @@ def test_a_postdated_entry_closes_nothing_before_the_grace_period_is_over():
     assert handed_over(shop, at(4, 2)) == []
 
 
+def test_one_slip_of_the_year_in_a_backfill_closes_nothing():
+    shop = book()
+    enter(shop, at(9, 1), MARCH - 120)
+    enter(shop, at(9, 1), MARCH)
+    assert handed_over(shop, at(9, 1, 1)) == []
+    enter(shop, at(9, 1, 1), MARCH)
+    assert handed_over(shop, at(9, 1, 2)) == [(MARCH - 120, 1)]
+
+
 def test_the_clock_closes_a_month_that_is_over_in_its_zone_after_a_quiet_day():
     shop = book(timezone="Asia/Shanghai")
     enter(shop, at(3, 20), MARCH)

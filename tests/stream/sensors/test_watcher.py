@@ -67,7 +67,11 @@ def rows(sensor, values, times, arrived, pinned=True, fresh=False):
 @pytest.mark.parametrize("seed", range(8))
 def test_any_cuts_restarts_and_disorder_within_the_allowance_give_a_backtests_alerts(rig, seed):
     random, count = np.random.default_rng(seed), 1600
-    values, times, sent = series(count, seed), (START + np.arange(count)) * SECOND, 10**15 + np.arange(count) * 10**5
+    values, times, sent = (
+        series(count, seed),
+        (START + np.arange(count)) * SECOND,
+        2 * 10**15 + np.arange(count) * 10**5,
+    )
     delayed = sent + random.integers(0, 3 * SECOND, count)
     both = SensorRows.join([rows("neat", values, times, sent), rows("messy", values, times, delayed, pinned=False)])
     order = np.argsort(both.origin["arrived"], kind="stable")
@@ -92,16 +96,48 @@ def test_a_sensor_that_has_proved_orderly_is_scored_at_once(rig):
     assert rig.summary.records["beats"].tolist() == [41]
 
 
-@pytest.mark.parametrize("slip", [10, 300])
-def test_one_wrong_time_in_a_backfill_makes_no_other_reading_late_and_a_real_gap_is_kept(rig, slip):
-    times, arrived = (START + np.arange(600)) * SECOND, 10**15 + np.arange(600) * SECOND // 10
+@pytest.mark.parametrize("slip", [[10], [300], [300, 301]])
+def test_a_wrong_time_in_a_backfill_makes_no_other_reading_late_and_a_real_gap_is_kept(rig, slip):
+    times, arrived = (START + np.arange(600)) * SECOND, 2 * 10**15 + np.arange(600) * SECOND // 10
     times[slip] += IDLE
     times[500:] += 3600 * SECOND
     for part in np.split(np.arange(600), 120):
         rig.step(int(arrived[part[-1]]), rows("pump", series(5), times[part], arrived[part]))
     rig.step(int(arrived[-1]) + 10 * SECOND)
-    assert (rig.summary.records["beats"][0], rig.summary.records["late"][0]) == (599, 0)
-    assert [letter.reason for letter in rig.letters] == ["stray"]
+    assert (rig.summary.records["beats"][0], rig.summary.records["late"][0]) == (600 - len(slip), 0)
+    assert [letter.reason for letter in rig.letters] == ["stray"] * len(slip)
+
+
+def live(rig, times, arrived, batch=1):
+    for part in np.split(np.arange(len(times)), len(times) // batch):
+        rig.step(int(arrived[part[0]]) - SECOND)
+        rig.step(int(arrived[part[0]]) - SECOND, rows("pump", series(batch), times[part], arrived[part], fresh=True))
+    rig.step(int(arrived[-1]) + 5 * SECOND)
+    return [alert for alert in rig.alerts if alert.kind == "silence" and alert.firing]
+
+
+def test_a_slow_live_sensor_loses_only_the_reading_from_the_future_and_can_have_its_clock_put_forward(rig):
+    arrived = now() + np.arange(200) * 5 * SECOND
+    times = arrived + 540 * SECOND * ((np.arange(200) == 60) | (np.arange(200) >= 150))
+    live(rig, times, arrived)
+    assert (rig.summary.records["beats"][0], rig.summary.records["late"][0], len(rig.letters)) == (195, 0, 5)
+
+
+def test_a_sensor_that_slows_down_is_soon_not_silent(rig):
+    times = now() + np.cumsum([1] * 60 + [60] * 60) * SECOND
+    assert len(live(rig, times, times)) == 2
+
+
+def test_a_fast_sensor_sent_in_rare_batches_is_not_silent(rig):
+    times = now() + np.arange(2400 * 30) * SECOND // 20
+    arrived = times[2399::2400].repeat(2400) + np.tile(np.arange(2400) * 1000, 30)
+    assert live(rig, times, arrived, batch=2400) == []
+
+
+def test_a_sensor_whose_clock_steps_back_is_late_but_not_silent(rig):
+    arrived = now() + np.arange(200) * SECOND
+    assert live(rig, arrived - 120 * SECOND * (np.arange(200) >= 60), arrived) == []
+    assert rig.summary.records["late"][0] == 119
 
 
 def test_a_partition_that_never_catches_up_cannot_fill_memory(rig, monkeypatch):

@@ -174,7 +174,8 @@ def weather(tmp_path, faults, flaw=None):
         kinds, repeats = Counter(alert.kind for alert in alerts), len(site.read(site.topics.alerts)) - len(alerts)
         assert kinds.keys() == {"sensor", "ledger"}
         print(
-            f"\n{storm.slices * 50_000:,} records; {dict(storm.faults)}; alerts {dict(kinds)}; {repeats} identical repeats"
+            f"\n{storm.slices * 50_000:,} records; {dict(storm.faults)};",
+            f"alerts {dict(kinds)}; {repeats} identical repeats",
         )
 
 

@@ -37,3 +37,27 @@ def test_letters_replayed_once_the_cause_is_fixed_count_once(site):
     assert "Sent 5 records again" in site.command("dead-letters", "--replay").stderr
     until(lambda: metric(worker, "offbeat_ledger_records_total") == 4 and site.used() == 4)
     assert site.command("export", "shop/second").stdout.split() == ["month,a", "2020-01,10"]
+
+
+def test_a_replay_keeps_the_order_of_entries_replacements_and_voids(site):
+    site.configure(kafka={"shards": 1}, capacity={"books": 1})
+    worker, void = site.start(), {"ledger": "shop", "book": "b", "id": "0", "void": True}
+    sent = [entry(0, "a", amount, book="b", id=str(n)) for amount in (100, 1) for n in range(20)]
+    site.produce(site.topics.transactions, [entry(0, "a", 1), *sent, void], key=b"k")
+    site.produce(site.topics.dead_letters, [b"another program's"])
+    until(lambda: len(site.letters()) == 41)
+    worker.stop(15)
+    site.configure(capacity={"books": 2})
+    worker = site.start()
+    site.command("dead-letters", "--replay")
+    until(lambda: metric(worker, "offbeat_ledger_records_total") == 41)
+    assert site.command("export", "shop/b").stdout.split() == ["month,a", "2020-01,19"]
+
+
+def test_the_many_bad_elements_of_one_record_share_letters(site):
+    site.start()
+    bad = [{"n": n} for n in range(30_000)]
+    site.produce(site.topics.sensors, [[*bad, *readings("pump", series(1))]])
+    until(lambda: site.used() == 1 and site.letters())
+    assert len(site.letters()) < 10
+    assert [element for letter in site.letters() for element in json.loads(letter.data)] == bad

@@ -5,6 +5,7 @@ import time
 from contextlib import ExitStack
 
 import pytest
+from confluent_kafka import Producer
 from kafka import TopicPartition
 
 from stream.local.servers import kafka_server, redis_server
@@ -127,6 +128,20 @@ def test_kafka_down_at_start_and_restarted_under_load(redis, tmp_path):
             kafka.start()
         until(lambda: ready(worker))
         work.check()
+
+
+@slow
+def test_a_partition_held_by_an_open_transaction_is_named(site):
+    worker, work = site.start(), Workload(site)
+    producer = Producer({"bootstrap.servers": site.settings.kafka.servers, "transactional.id": site.name})
+    producer.init_transactions()
+    producer.begin_transaction()
+    producer.produce(site.topics.sensors, b"never committed", partition=2)
+    producer.flush()
+    troubled(worker, f"partition 2 of {site.topics.sensors}")
+    producer.abort_transaction()
+    work.check()
+    assert ready(worker)
 
 
 def test_partitions_added_and_a_topic_recreated(site):

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import time
 
 import psutil
 
@@ -128,3 +129,14 @@ def test_a_crash_of_the_training_process_loses_no_month(site):
     audited(site, 30)
     assert [alert.month for alert in until(site.alerts)] == [month_name(25)]
     assert metric(worker, "offbeat_audit_failures_total") == 1
+
+
+def test_a_replacement_follows_its_entry_though_the_producers_clock_is_fast(site):
+    worker = site.start()
+    for number in range(5):
+        for amount, partition in (100, 1), (1, 0):
+            sent, fast = entry(0, "sales", amount, id=str(number)), int(time.time() * 1000) + 200
+            site.produce(site.topics.transactions, [sent], partition=partition, timestamp_ms=fast)
+            time.sleep(0.1)
+    until(lambda: metric(worker, "offbeat_ledger_records_total") == 10)
+    assert exported(site) == {"2020-01": {"sales": "5"}}
