@@ -67,7 +67,7 @@ class Readings:
             return of.reshape(len(self), len(self.layouts[0])).take(rows, axis=0).ravel()
         widths = self.starts[rows + 1] - self.starts[rows]
         shifts: NDArray[np.int64] = np.repeat(self.starts[rows] - (np.cumsum(widths) - widths), widths)
-        return of[shifts + np.arange(len(shifts))]
+        return of.take(shifts + np.arange(len(shifts)))
 
     def take(self, rows: NDArray[np.integer[Any]]) -> "Readings":
         """These rows, in this order, with only the names that they use."""

@@ -11,6 +11,7 @@ from itertools import islice
 
 import msgspec
 import numpy as np
+from cramjam import lz4
 from numpy.typing import NDArray
 
 from state.commit import Lease
@@ -45,6 +46,10 @@ def pages(tables: Tables) -> Iterator[tuple[int, Page]]:
     return ((number, Page.decode(stored.pop(number))) for number in sorted(stored))
 
 
+def snapshots(tables: Tables) -> Iterator[tuple[str, bytes]]:
+    return ((name, bytes(lz4.decompress_block(data))) for name, data in tables.scan("snapshots"))
+
+
 class Journal:
     def __init__(self, lease: Lease) -> None:
         self._lease = lease
@@ -72,7 +77,7 @@ class Journal:
         return list(islice(self._unsaved, int(turns)))
 
     def save(self, name: str, snapshot: bytes) -> None:
-        self._lease.put("snapshots", name, snapshot)
+        self._lease.put("snapshots", name, bytes(lz4.compress_block(snapshot)))
         self._unsaved.pop(name, None)
 
     def erase(self, names: set[str]) -> None:

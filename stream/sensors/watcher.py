@@ -15,7 +15,7 @@ from stream.alerts import microseconds, sensor_alert, silence_alert, silence_ove
 from stream.clock import now
 from stream.dead_letters import as_sent
 from stream.sensors import ordering, pulse, strays
-from stream.sensors.journal import Journal, Page, pages
+from stream.sensors.journal import Journal, Page, pages, snapshots
 from stream.sensors.roster import ADVISORY, RECORD, Roster
 from stream.sensors.summary import STATES, Summary
 from stream.service import metrics
@@ -102,6 +102,11 @@ class Watcher:
         self._stale = True
         if not len(rows):
             return
+        if (
+            1 < len(rows.readings.sensors) < len(rows) // 2
+        ):  # a sensor's rows together find its state in the CPU's cache
+            order = np.argsort(slots, kind="stable")
+            rows, slots = rows.take(order), slots[order]
         page, alerted = self._score(rows, slots)
         self._journal.append(page, len(self._roster))
         # A sensor that alerted is saved at once, so that replaying the journal never raises an alert again.
@@ -182,7 +187,7 @@ class Watcher:
 
     def _restore(self) -> None:
         tables, roster = self.shard.lease.tables, self._roster
-        for name, snapshot in tables.scan("snapshots"):
+        for name, snapshot in snapshots(tables):
             [slot] = roster.find([name])
             roster.records[slot] = np.frombuffer(snapshot, RECORD, 1)[0]
             try:

@@ -20,8 +20,8 @@ from faust.types import TP, ConsumerMessage
 
 T = TypeVar("T")
 
-FETCH_RECORDS = 20_000  # with FETCH_BYTES, bounds the memory and the duration of one step
-FETCH_BYTES = 4 * 2**20  # once decompressed
+FETCH_RECORDS = 50_000  # with FETCH_BYTES, bounds the memory and the duration of one step
+FETCH_BYTES = 8 * 2**20  # once decompressed
 SIPS = 16, 512  # records are unpacked this many at a time, first and at most, since their size shows only then
 FETCH_WAIT_MS = 100  # data ends the wait at once; it only delays a partition that was left out of the request
 SESSION_MS = 10_000  # how long a dead worker keeps its shards
@@ -194,7 +194,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
             enable_auto_commit=False,
             auto_offset_reset="none",  # a jump would pass over lost records in silence
             isolation_level="read_committed",
-            fetch_max_bytes=2 * FETCH_BYTES,
+            fetch_max_bytes=FETCH_BYTES,
+            max_partition_fetch_bytes=FETCH_BYTES // 4,
             fetch_max_wait_ms=FETCH_WAIT_MS,
             session_timeout_ms=SESSION_MS,
             rebalance_timeout_ms=6 * SESSION_MS,
