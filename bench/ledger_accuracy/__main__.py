@@ -76,13 +76,21 @@ def hidden_by_size(trials: list[Trial], findings: list[Findings]) -> None:
         row(table, *(f"{sum(band)} of {len(band)}" for band in bands))
 
 
+def sound(folder: Path) -> None:
+    """The tables as published, judged from their first month."""
+    header("Table", "Months", "Months alerted")
+    for table in sorted(path.stem for path in folder.glob("*.relations")):
+        trial = Trial("sound", table, read_relations(folder, table), read_months(folder / f"{table}.csv"), 0, {}, set())
+        row(table, len(trial.months), trial.count(methods.offbeat(trial))["alerted"])
+
+
 def paper(folder: Path) -> None:
     """60 months of the ten-item table: 40 labelled, 20 to test, and in repeat n, n single figures changed."""
-    sound, relations = read_months(folder / "capital_report.csv"), read_relations(folder, "capital_report")
+    published, relations = read_months(folder / "capital_report.csv"), read_relations(folder, "capital_report")
     header("Figures changed", "Offbeat: found, false", "The paper's features: found, false")
     for changed in range(1, 6):
         random = np.random.default_rng(changed)
-        months, faults = [(month, dict(figures)) for month, figures in sound[48 * changed :][:60]], {}
+        months, faults = [(month, dict(figures)) for month, figures in published[48 * changed :][:60]], {}
         for index in [*random.permutation(40)[:20], *(40 + random.permutation(20)[:changed])]:
             month, figures = months[index]
             item = str(random.choice(list(figures)))
@@ -107,7 +115,7 @@ def generated(_: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (compare, paper, generated)}
+    parts = {part.__name__: part for part in (compare, sound, paper, generated)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="folder with index.csv, faults.csv and the tables")
     parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))

@@ -9,6 +9,7 @@ from detectors.ledger.outlook import Outlook
 from detectors.ledger.rounding import usual_places
 from detectors.ledger.rules import INEQUALITY, RATIO, Rules
 
+RATIO_PLACES = 4  # for a ratio that is computed, not stated
 PRECISION = 1e-12  # relative differences smaller than this are lost in floating point
 
 
@@ -40,6 +41,7 @@ def check(rules: Rules, outlook: Outlook, reported: Floats, places: Floats) -> C
         values = variables[:count]
 
     places = usual_places(np.vstack([outlook.places, places]), np.vstack([outlook.recent, reported]))
+    places[rules.quotients(rules.kinds >= RATIO) & ~stated] = RATIO_PLACES
     unit = np.maximum(10.0**-places, PRECISION * np.nan_to_num(np.abs(values)))
     units = np.concatenate([unit * stated, unit[rules.past_item] * past.months])
     variances = np.concatenate([unit * stated, unit[rules.past_item] * np.sqrt(past.months)]) ** 2 / 12

@@ -159,6 +159,8 @@ def test_an_inequality_is_enforced_on_stated_and_computed_items():
     assert blamed([amounts(stock=5), amounts(stock=0), amounts(stock=-1)], ["stock >= 0"]) == {2: ["stock"]}
     (finding,) = audit([amounts(a=5, b=7)], ["left = a - b", "left >= 0"])[1][0]
     assert (finding.item, finding.observed, finding.relations) == ("left", -2, ("left >= 0",))
+    (finding,) = audit([amounts(a=500, b=520)], ["margin = 1 - b / a", "margin >= 0"])[1][0]
+    assert (finding.item, finding.observed) == ("margin", Decimal("-0.04"))
 
 
 def test_ytd_starts_again_with_the_fiscal_year():
