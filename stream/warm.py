@@ -24,7 +24,7 @@ def warm() -> None:
     pulse.beat(roster.records, slots, *rows.frozen())
     Fleet(lambda _: Tuning()).step(rows.readings)
 
-    auditor = Auditor(["c = a + b"], learn=36)
+    auditor = Auditor(learn=36)  # discovers c = a + b, trains, and then finds the fault
     for month, (a, b) in enumerate((1000 + 10 * noise[:40]).astype(int).tolist()):
         auditor.review(month, {"a": Decimal(a), "b": Decimal(b), "c": Decimal(a + b + 100 * (month == 38))})
 

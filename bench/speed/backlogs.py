@@ -99,6 +99,7 @@ def fleet(lab: Lab, readings: int, _rounds: int) -> None:
         offbeat.warm(plant)
         runs = [offbeat.time(plant.records(2 * readings), 2 * readings) for _ in range(2)]
         report(f"{plant.sensors:,} sensors", runs[1:])  # by then the journal has its usual length
+        time.sleep(12)  # for the worker to hand back what the backlog took
         used, stored = memory() - empty, site.store.client.info("memory")["used_memory"]
         offbeat.workers[0].stop(signal.SIGTERM)
         start, worker = time.monotonic(), site.start(wait=False)

@@ -102,9 +102,7 @@ class Watcher:
         self._stale = True
         if not len(rows):
             return
-        if (
-            1 < len(rows.readings.sensors) < len(rows) // 2
-        ):  # a sensor's rows together find its state in the CPU's cache
+        if 1 < len(rows.readings.sensors) < len(rows) // 2:  # a run of rows finds its sensor in the CPU's cache
             order = np.argsort(slots, kind="stable")
             rows, slots = rows.take(order), slots[order]
         page, alerted = self._score(rows, slots)

@@ -1,6 +1,7 @@
 """A worker: four Faust agents, and the web server beside them."""
 
 import asyncio
+import ctypes
 import gc
 import logging
 import os
@@ -35,6 +36,7 @@ from stream.web.server import serving
 
 log = logging.getLogger(__name__)
 
+TRIM_SECONDS = 10
 STOP_SECONDS = 15  # to finish the round in hand and leave the group; with Kafka down, neither can happen
 
 
@@ -111,7 +113,7 @@ async def _run(app: App, feed: Feed) -> None:
     async def serve() -> None:
         await feed.connect()
         await app.start()
-        await app.wait_until_crashed()
+        await asyncio.gather(app.wait_until_crashed(), _return_memory())
 
     stopped = asyncio.Event()
     for number in signal.SIGINT, signal.SIGTERM:
@@ -124,3 +126,10 @@ async def _run(app: App, feed: Feed) -> None:
             await app.leave()
     for ending in ended:
         ending.result()
+
+
+async def _return_memory() -> None:
+    """glibc keeps what a backlog once needed, unless it is asked for it."""
+    while trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        await asyncio.sleep(TRIM_SECONDS)
+        trim(0)
