@@ -5,34 +5,38 @@ import math
 import numpy as np
 
 from detectors.sensor import evidence, forecast, memory, partner, rhythm
-from detectors.sensor.evidence import LANES
+from detectors.sensor.evidence import BLIP, LANES
 from detectors.sensor.forward import forward, slide
-from detectors.sensor.lanes import WIDTH, Lanes, compiled, gather, lane, load, splat, store, total
+from detectors.sensor.lanes import WIDTH, Lanes, compiled, gather, lane, load, maximum, minimum, splat, store, total
 from detectors.sensor.model import DISTURBANCE, NEXT_STEP, OFFSET, WINDOW
 from detectors.sensor.records import Record
-from detectors.sensor.units import OPENING
+from detectors.sensor.units import OPENING, SETTLING
 
 SEEN = 32  # readings before a channel has any strength
 STUCK = 32  # equal readings in a row that count in full as stuck
-RESOLUTION = 0.3  # the share of its step added to a channel's typical deviation, so that rounding is not shape
+RESOLUTION = 0.35  # the share of its step added to a channel's typical deviation, so that rounding is not shape
+FLAT = 10.0  # fades the network's outputs as a window goes flat, where they would be nothing but its bias
 
-HOT = 1.35  # the strength from which a channel all but stops learning; lower lets a wandering channel get stuck there
+HOT = 1.4  # the strength from which a channel all but stops learning; lower lets a wandering channel get stuck there
 COOLING = 4  # readings below it before the channel learns again
-HOT_PACE = 0.015  # the share of learning that goes on meanwhile
-ENDURANCE = 500  # hot readings after which the change is the new normal; sooner for a channel younger than that
-RENEWED = 370  # readings that the old normal then counts for
+HOT_PACE = 0.012  # the share of learning that goes on meanwhile
+ENDURANCE = 560  # hot readings after which the change is the new normal; sooner for a channel younger than that
+EARLY_ENDURANCE = 40  # the same while it settles and learns, when there is no alert to hold
+RENEWED = 350  # readings that the old normal then counts for
 
-LEVEL_RATE = 0.00025  # per reading: higher follows drift closer, and takes a slow fault for drift
-SPREAD_GAIN, SPREAD_RATE = 1.67, 0.00036  # over the readings seen, and at least: above 1, the start is outweighed
+LEVEL_RATE = 0.00031  # per reading: higher follows drift closer, and takes a slow fault for drift
+SPREAD_GAIN, SPREAD_RATE = 1.8, 0.00036  # over the readings seen, and at least: above 1, the start is outweighed
 SHIFT_RATE = 0.08  # of the short mean by which wander and a new normal are measured
 
 # The most that one reading counts for, in typical deviations. Less shrugs off wild values, and learns big news slowly.
 TAME = 20.0  # towards the level
-WINDOW_TAME = 30.0  # in the network's window
-PROFILE_TAME, FIRST_LAP_TAME = 5.0, 500.0  # towards a profile, and towards one that is still being drawn
+WINDOW_TAME = 15.0  # in the network's window
+PROFILE_TAME, FIRST_LAP_TAME = 1.5, 500.0  # towards a profile, and towards one that is still being drawn
 
+MENDING, MENDED = 6, 1.5  # readings after a plain fault, and the typical deviations to which its trace is then cut
 SUDDEN_SHARE = 0.84  # of the blame; above it, an alert names the forecast as what was expected, and not the baseline
 SUDDEN = np.array([name in ("surprise", "roughness") for name in LANES], np.float32)
+PLAIN = np.array([name in ("surprise", "deviation", "shift") for name in LANES], np.float32)
 NOVELTY = LANES.index("novelty")
 
 # Parts that a benchmark can switch off, to measure what each is worth.
@@ -57,8 +61,9 @@ def judge(
     code, outputs, scale = splat(0), splat(0), 0.0
     if design.network:
         unit = channel.typical + RESOLUTION * channel.step + 1e-9
-        slide(channel.window, _held(deviation, WINDOW_TAME * unit))
+        slide(channel.window, _within(deviation, WINDOW_TAME * unit))
         code, outputs, scale = forward(network, channel.window, unit)
+        scale = min(scale, FLAT * math.sqrt(abs(scale**2 - unit**2)))
     novelty, extreme = memory.novelty(channel, code), value - channel.level
     offset, disturbance = lane(outputs, OFFSET) * scale, max(lane(outputs, DISTURBANCE), 0) * scale
     own = partner.unexplained(channel, theirs, deviation)
@@ -78,7 +83,8 @@ def judge(
 
     channel.baseline = baseline
     if design.gate:
-        _gate(channel)
+        _gate(sensor, channel)
+    _mend(channel, _combined(strengths * load(PLAIN, 0)))
     _learn(sensor, channel, value, cyclic, theirs, smoothed, bar)
     if not channel.hot:
         channel.settled_step = channel.step
@@ -96,25 +102,42 @@ def _combined(strengths: Lanes) -> float:
 
 
 @compiled
-def _held(number: float, reach: float) -> float:
+def _within(number: float, reach: float) -> float:
     return min(max(number, -reach), reach)
 
 
 @compiled
-def _gate(channel: Record) -> None:
+def _gate(sensor: Record, channel: Record) -> None:
     """Hold learning while the channel is at fault, until the fault has lasted long enough to be the new normal."""
     channel.hot = COOLING if channel.age > OPENING and channel.strength > HOT else max(channel.hot - 1, 0)
     channel.held = channel.held + 1 if channel.hot else max(channel.held - 2, 0)
-    if channel.held > min(ENDURANCE, channel.age - channel.held):
+    learning = channel.age < min(sensor.learn, SETTLING)
+    if channel.held > (EARLY_ENDURANCE if learning else min(ENDURANCE, channel.age - channel.held)):
         channel.level += channel.shift
         channel.baseline += channel.shift
         channel.offsets[0] += channel.shift
         channel.offsets[1] += channel.shift
-        for start in range(0, WINDOW, WIDTH):
-            store(channel.window, start, splat(0))
+        _cut_window(channel, 0.0)
         channel.settled = min(channel.settled, RENEWED)
         channel.shift = channel.hot = channel.held = 0
-        evidence.start_over(channel)
+        evidence.start_over(channel, learning)
+
+
+@compiled
+def _mend(channel: Record, plain_strength: float) -> None:
+    """A fault that is over stays in the window, where it would look novel for as long. Cut it down."""
+    if plain_strength > HOT and channel.age > OPENING:
+        channel.mending = MENDING
+    elif channel.mending:
+        channel.mending -= 1
+        if not channel.mending:
+            _cut_window(channel, MENDED * channel.typical)
+
+
+@compiled
+def _cut_window(channel: Record, reach: float) -> None:
+    for start in range(0, WINDOW, WIDTH):
+        store(channel.window, start, minimum(maximum(load(channel.window, start), -reach), reach))
 
 
 @compiled
@@ -128,12 +151,13 @@ def _learn(
 
     deviation = value - channel.baseline
     unit = math.inf if trusting else channel.typical + channel.settled_step / TAME
-    tamed = _held(deviation, TAME * unit)
+    tamed = _within(deviation, TAME * unit)
     partner.note(channel, deviation)
     partner.learn(channel, theirs, tamed, rate)
-    first = channel.baseline + _held(deviation, FIRST_LAP_TAME * (unit + channel.step))
-    rhythm.learn(sensor, channel, cyclic, first, channel.baseline + _held(deviation, PROFILE_TAME * unit), pace)
+    first = channel.baseline + _within(deviation, FIRST_LAP_TAME * (unit + channel.step))
+    rhythm.learn(sensor, channel, cyclic, first, channel.baseline + _within(deviation, PROFILE_TAME * unit), pace)
     channel.level += pace * max(1 / channel.settled, LEVEL_RATE) * (channel.baseline + tamed - channel.level)
-    channel.shift += SHIFT_RATE * (deviation - channel.shift)
+    leap = deviation - channel.shift  # after a long fault of any size, the short mean must not lag
+    channel.shift += leap if channel.held > BLIP and abs(leap) > TAME * unit else SHIFT_RATE * leap
     channel.wander += rate * (min(abs(channel.shift), abs(tamed) + 2 * channel.typical) - channel.wander)
     channel.typical += rate * (abs(tamed) - channel.typical)

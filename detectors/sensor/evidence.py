@@ -21,10 +21,10 @@ from detectors.sensor.lanes import (
     where_less,
 )
 from detectors.sensor.records import INCIDENTS, Record
-from detectors.sensor.units import OPENING
+from detectors.sensor.units import OPENING, SETTLING
 
 
-class Kind(NamedTuple):
+class Rule(NamedTuple):
     """How one kind of evidence is weighed. A larger multiple means fewer alerts of that kind, true and false."""
 
     weight: float  # of the evidence over its bar
@@ -42,17 +42,17 @@ class Kind(NamedTuple):
 # fmt: off
 KINDS = {
     #                   weight  rate mean quant. peak  step floor drift   cap patience
-    "surprise":    Kind(1.03,     1,  6.7,  1.5, 0.95, 0.63,    0,    0,  5.7,    980),  # the error of the forecast
-    "roughness":   Kind(1.12,  0.18,  5.8, 2.86,    2, 0.73,    0,    0,  2.4,   6600),  # the same, smoothed
-    "deviation":   Kind(1.65,     1,  7.3, 0.98, 1.15, 1.67,    0, 1.89,  3.5,   6600),  # from the baseline
-    "shift":       Kind(2.63,  0.11,  6.6, 2.32, 1.32, 0.37,    0, 1.93, 1.14,   1900),  # the same, less what the partner explains
-    "creep":       Kind(2.24, 0.016,  6.8, 0.53, 1.74, 0.15,    0, 2.64, 1.34,   4400),  # the deviation, smoothed long
-    "extreme":     Kind(   1,     1,  6.9, 1.57, 1.46, 0.86,    0,  4.1, 2.52,  17000),  # from the level, rhythm aside
-    "offset":      Kind(1.54,     1,  5.0,  5.7,  3.9, 0.29,    0, 1.56, 1.83,    890),  # from the network's reconstruction
-    "disturbance": Kind(0.77,  0.85,  3.4,  3.7, 1.51, 0.47,    0, 1.63,  4.6,   7300),  # the network's size of a fault
-    "novelty":     Kind(1.85,     1, 2.95,  1.6, 1.41,    0, 1.16, 2.15, 2.56,   1000),  # of the network's code
-    "strangeness": Kind(1.35, 0.024, 2.33,  3.0, 1.72,    0, 1.39,  4.0, 1.91,   1100),  # the same, lasting
-    "stuck":       Kind( 1.2,     1,  5.8,    2, 2.19,    0, 0.36,    0, 2.95,  69000),  # equal readings in a row
+    "surprise":    Rule(1.15,     1,  6.5, 2.54, 1.41, 0.65,    0,    0,  6.2,   7800),  # the forecast's error
+    "roughness":   Rule(1.06,  0.34,  7.1, 1.45, 2.17, 0.75,    0,    0, 2.49,   9400),  # the same, smoothed
+    "deviation":   Rule(1.57,     1,  7.6, 1.18, 1.26, 1.73,    0, 2.05,  4.1,  16000),  # from the baseline
+    "shift":       Rule( 3.4,   0.1,  5.5,  3.0, 1.18, 0.38,    0, 2.12, 1.18,   1700),  # less the partner's part
+    "creep":       Rule(2.25,  0.02,  6.6, 0.61,  3.8, 0.16,    0, 0.87, 1.27,   4600),  # the deviation, lasting
+    "extreme":     Rule(0.87,     1,  9.4, 1.85, 1.87, 0.89,    0,  4.2, 2.54,  15000),  # from the plain level
+    "offset":      Rule( 1.8,     1,  4.9,  9.3,    2,  0.3,    0, 1.13, 1.95,    440),  # from the reconstruction
+    "disturbance": Rule(0.72,  0.87,  4.1,  4.5, 1.65, 0.48,    0, 1.81,  4.1,   9700),  # its size of late
+    "novelty":     Rule(2.53,     1, 2.61,  2.2,  2.7,    0, 1.16,  3.1, 2.23,    850),  # of the network's code
+    "strangeness": Rule( 3.0, 0.036, 1.95,  3.1, 1.35,    0, 1.39,  5.1, 2.14,   2300),  # the same, lasting
+    "stuck":       Rule( 1.2,     1,  6.5, 2.47, 2.66,    0, 0.36,    0,  3.0,  59000),  # equal readings in a row
 }
 # fmt: on
 TWO_SIDED = ("deviation", "shift", "creep", "extreme", "offset")  # these take a lane for up and one for down
@@ -62,31 +62,30 @@ WEIGHT, RATE, MEAN, QUANTILE, PEAK, STEP, FLOOR, DRIFT, CAP, PATIENCE = np.array
     [KINDS[name] for name in LANES], np.float32
 ).T.copy()
 SLOW = np.array([name in ("creep", "strangeness") for name in LANES], np.float32)
-FLAG_WEIGHT = np.array([2.2 * (name == "creep") for name in LANES], np.float32)  # a 0/1 channel may blip, but not stay
+FLAG_WEIGHT = np.array([3.0 * (name == "creep") for name in LANES], np.float32)  # of a 0/1 channel
 
 FLAG_STEP = 1.5  # stands for the smallest step of a 0/1 channel
-FIRST_STEP = 0.45  # the share of its step that shields a channel that had never moved: a first move alerts
+FLAG_BLIPS = 0.5  # bars of creep that count for nothing on such a channel: it may blip, but not stay
+FIRST_STEP = 0.57  # the share of its step that shields a channel that had never moved: a first move alerts
 WILDEST = 100.0  # bars: more ranks the wildest faults apart, and takes longer to forget them
-RECENT_RATE = 0.25
-FADING, FADING_RATE = (
-    0.6,
-    0.16,
-)  # smoothed evidence that has fallen to this share is let go at this rate: ends are prompt
+RECENT_RATE = 0.19  # of the short mean that shows smoothed evidence to be out of date
+FADING, FADING_RATE = 0.82, 0.14  # evidence that falls below this share is let go at this rate, so ends are prompt
 YOUNG = 400  # the age around which bars are raised for want of history
-YOUNG_MARGIN = 0.1  # at that age
-OLD_DRIFT = 0.04  # the share of the allowance for wander that age never takes away
-SLOW_DRIFT = 0.7  # a further allowance on the slow kinds, which even mild wander builds up
+YOUNG_MARGIN = 0.24  # at that age
+OLD_DRIFT = 0.044  # the share of the allowance for wander that age never takes away
+SLOW_DRIFT = 0.66  # a further allowance on the slow kinds, which even mild wander builds up
 
-MEAN_CAP = 1.1  # bars: the most that one reading adds to the mean
-TAIL = 0.0075  # the share of readings above the quantile
-YOUNG_TAIL = 15.0  # over the age, added to it: an early quantile cannot be far out, and must be able to come down
-QUANTILE_GAIN, QUANTILE_RATE = 14.0, 0.00035  # its step over the readings seen, and its least step
-QUANTILE_LEAP, QUANTILE_CAP = 0.35, 25.0  # it may step by a share of the evidence, up to so many bars, to leave zero
-DRAFT = 72  # readings before the quantile takes effect, so that a fault does not raise its own bar
-DRAFT_SHARE = 0.09  # what is kept of a draft during a fault: more ends long faults sooner, false ones too
-BLOCK = 84  # calm readings before a peak takes effect
+MEAN_CAP = 0.59  # bars: the most that one reading adds to the mean
+TAIL = 0.0081  # the share of readings above the quantile
+YOUNG_TAIL = 4.1  # over the age, added to it: an early quantile cannot be far out, and must be able to come down
+QUANTILE_GAIN, QUANTILE_RATE = 18, 0.00036  # its step over the readings seen, and its least step
+QUANTILE_LEAP, QUANTILE_CAP = 0.59, 16.0  # it may step by a share of the evidence, up to so many bars, to leave zero
+DRAFT = 80  # readings before the quantile takes effect, so that a fault does not raise its own bar
+DRAFT_SHARE = 0.07  # what is kept of a draft during a fault: more ends long faults sooner, false ones too
+BLOCK = 86  # calm readings before a peak takes effect
+BLIP = 14  # hot readings; a longer fault teaches the peak no more than the bar, or it would hide its own return
 YOUNG_CAP = 340  # the age below which one fault can teach over twice the cap
-PEAK_LIFE, PEAK_AGES = 13_000, 3.4  # a peak fades over this many readings, or this many times the age if less
+PEAK_LIFE, PEAK_AGES = 14000, 3.4  # a peak fades over this many readings, or this many times the age if less
 
 NOTABLE = 0.4  # the strength from which a kind counts as part of an incident's pattern
 PARDON = 0.5  # the strength left to a pattern that was called normal; about three times its size alerts again
@@ -128,7 +127,9 @@ def bars(channel: Record) -> Lanes:
 
 @compiled
 def strengths(channel: Record, evidence: Lanes, bar: Lanes) -> Lanes:
-    return minimum(maximum(evidence, 0) / bar * load(WEIGHT if channel.analogue else FLAG_WEIGHT, 0), 1e3)
+    if channel.analogue:
+        return minimum(maximum(evidence, 0) / bar * load(WEIGHT, 0), 1e3)
+    return maximum(evidence / bar - FLAG_BLIPS, 0) * load(FLAG_WEIGHT, 0)
 
 
 @compiled
@@ -150,14 +151,16 @@ def learn(channel: Record, evidence: Lanes, bar: Lanes, rate: float, trusting: b
     mean = load(channel.mean, 0)
     store(channel.mean, 0, _flushed(mean + (minimum(size, bar * MEAN_CAP) - mean) * rate))
     capped = minimum(evidence, bar * load(CAP, 0) * (1 + YOUNG_CAP / channel.age))
-    store(channel.block_peak, 0, maximum(load(channel.block_peak, 0), capped))
+    highest = maximum(load(channel.block_peak, 0), capped)
+    store(channel.block_peak, 0, minimum(highest, bar) if channel.held > BLIP else highest)
 
     draft, step = load(channel.draft, 0), max(min(QUANTILE_GAIN / channel.settled, 0.25), QUANTILE_RATE)
     raised = minimum(size, draft + maximum(draft, minimum(size, bar * QUANTILE_CAP) * QUANTILE_LEAP) * step)
     draft = _flushed(where_less(draft, size, raised, draft * (1 - step * (TAIL + YOUNG_TAIL / (channel.age + 30)))))
     if trusting or channel.age % DRAFT == 0:
         if channel.hot:
-            draft = load(channel.quantile, 0) * (1 - DRAFT_SHARE) + draft * DRAFT_SHARE
+            share = 0.0 if channel.held > BLIP and channel.age < SETTLING else DRAFT_SHARE
+            draft = load(channel.quantile, 0) * (1 - share) + draft * share
         store(channel.quantile, 0, draft)
     store(channel.draft, 0, draft)
 
@@ -171,11 +174,14 @@ def learn(channel: Record, evidence: Lanes, bar: Lanes, rate: float, trusting: b
 
 
 @compiled
-def start_over(channel: Record) -> None:
-    """The channel has a new normal: what was held against it no longer counts, and its peak is learned now."""
+def start_over(channel: Record, learning: bool) -> None:
+    """The channel has a new normal. The change is learned as a peak, unless it came while learning."""
     store(channel.smoothed, 0, splat(0))
     store(channel.recent, 0, splat(0))
     channel.block = BLOCK
+    if learning:
+        store(channel.block_peak, 0, load(channel.peak, 0))
+        store(channel.draft, 0, load(channel.quantile, 0))
 
 
 @compiled

@@ -21,6 +21,7 @@ from detectors.sensor.verdicts import Change, Finding, Status, Tuning, Verdicts
 
 MAX_CHANNELS = 256  # of one sensor; past it, a new channel replaces the one unseen for longest
 MAX_FINDINGS = 5
+NAMED = 0.7  # an alert names the channels with a strength over 1, or with this share of the worst one's
 GRACE = 100  # readings for which an incident that is accepted while firing may still add to its pattern
 SHARED = "shared"  # the version of the model that ships with the package
 
@@ -48,7 +49,7 @@ class Fleet:
         """Judge each row, then learn from it. A sensor's rows must come in order of time."""
         rows = len(readings)
         scores, incidents = np.empty(rows, np.float32), np.empty(rows, np.int64)
-        verdicts = Verdicts(scores, np.empty(len(readings.values), np.float32), incidents, [])
+        verdicts = Verdicts(scores, np.full(len(readings.values), np.nan, np.float32), incidents, [])
         if not rows:
             return verdicts
         try:
@@ -106,7 +107,7 @@ class Fleet:
         self._sensors.raw(slot, 1)[:] = body[: SENSOR.itemsize]
         self._channels.raw(first, len(names))[:] = body[SENSOR.itemsize :]
         sensor = self._sensor(name)
-        sensor["first"], sensor["model"] = first, model
+        sensor["first"], sensor["width"], sensor["model"] = first, len(names), model
         self._tune(name)
 
     def forget(self, name: str) -> None:
@@ -134,7 +135,7 @@ class Fleet:
                 pattern = channels["incidents"][:, number % INCIDENTS]
                 channels["pardoned"] = np.maximum(channels["pardoned"], pattern)  # halves sort as their numbers do
                 if number == latest and sensor["firing"]:
-                    channels["grace"] = GRACE * (channels["blamed"] >= channels["blamed"].max() / 2)
+                    channels["grace"] = GRACE * (channels["blamed"] >= channels["blamed"].max() * NAMED)
                 return self._close(name) if number == latest else []
         raise LookupError(f"sensor {name!r} no longer remembers that incident: it keeps its latest {INCIDENTS}")
 
@@ -200,7 +201,9 @@ class Fleet:
         self._names[name] = names = [names[index] for index in kept] + list(map(sys.intern, new))
         first = self._channels.take(len(names))
         self._channels.raw(first, len(kept))[:] = moved
-        self._sensor(name)["first"], self._sensor(name)["width"] = first, len(names)
+        sensor = self._sensor(name)
+        sensor["first"], sensor["width"] = first, len(names)
+        sensor["quiet_readings"] = min(sensor["quiet_readings"], incident.RECALIBRATION)
         channels = self._own(name)
         channels["key"], channels["route"] = _keys(tuple(names)), 0
         if len(kept) < len(last_seen):
@@ -220,7 +223,7 @@ class Fleet:
         findings = tuple(
             Finding(self._names[name][index], float(channels["observed"][index]), float(channels["expected"][index]))
             for index in np.argsort(-blamed, kind="stable")[:MAX_FINDINGS]
-            if blamed[index] >= min(blamed.max() / 2, 1)
+            if blamed[index] >= min(blamed.max() * NAMED, 1)
         )
         started_at, at, revision = int(sensor["started_at"]), int(sensor["time"]), int(sensor["revision"])
         score, model = float(np.nan_to_num(sensor["score"])), self._versions[sensor["model"]]

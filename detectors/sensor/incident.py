@@ -5,25 +5,28 @@ import math
 import numpy as np
 
 from detectors.sensor import evidence
-from detectors.sensor.channel import SEEN
 from detectors.sensor.lanes import compiled
 from detectors.sensor.records import INCIDENTS, Record
+from detectors.sensor.units import OPENING
 
-BEND = 0.38  # flattens one channel's great strength, so that several channels at fault rank above it
-BREADTH = 0.24  # the share of the score that adds channels by their squares, against their fourth powers
-BAR, BACKGROUND_BAR = 1.06, 1.27  # the threshold: a constant, plus a multiple of the sensor's quiet mean
+BEND = 0.3  # flattens one channel's great strength, so that several channels at fault rank above it
+BREADTH = 0.1  # the share of the score that adds channels by their squares, against their fourth powers
+BAR, BACKGROUND_BAR = 0.841, 1.05  # the threshold: a constant, plus a multiple of the sensor's quiet mean
+FIRST_BACKGROUND = 1.0  # stands in until one has been measured
 BACKGROUND_RATE = 0.0007  # per reading
+UNREMARKABLE = 0.8  # with no channel stronger, a reading is background, however many channels add up in it
+RECALIBRATION = 50  # readings that the background counts for once channels are added
 FADE = 25  # readings in alarm that halve a score's excess over 1, so that news ranks above an old fault
 WORSE = 2.0  # a score this many times the incident's highest is news again
 LATE = 8  # rows for which a missing channel keeps its verdict; longer for one that is often missing
 
-RELEASE, LONG_RELEASE, LONG = 0.95, 0.6, 150  # an incident holds down to this score, and lower as it grows this long
+RELEASE, LONG_RELEASE, LONG = 0.95, 0.62, 140  # an incident holds down to this score, and lower as it grows this long
 CALM = 3  # readings below that before it resolves
 REOPEN = 100  # readings after which a returning fault is a new incident
 
 
 @compiled
-def is_current(sensor: Record, channel: Record) -> bool:
+def _is_current(sensor: Record, channel: Record) -> bool:
     return bool(sensor.seen - channel.last_seen <= max(LATE, 2 * channel.gap))
 
 
@@ -42,21 +45,23 @@ def _blend(squares: float, fourths: float) -> float:
 @compiled
 def score(sensor: Record, channels: np.ndarray) -> float:
     """The score of the latest reading. The background is that of all evidence, whatever the tuning lets pass."""
-    squares = fourths = blamed_squares = blamed_fourths = worst = breach = 0.0
+    squares = fourths = blamed_squares = blamed_fourths = strongest = worst = breach = 0.0
     for index in range(sensor.first, sensor.first + sensor.width):
         channel = channels[index]
-        if not is_current(sensor, channel):
+        if not _is_current(sensor, channel):
             channel.strength = channel.blame = channel.breach = 0
         square, fourth = _powers(channel.strength)
         squares, fourths = squares + square, fourths + fourth
         square, fourth = _powers(channel.blame)
         blamed_squares, blamed_fourths = blamed_squares + square, blamed_fourths + fourth
-        worst, breach = max(worst, channel.blame), max(breach, channel.breach)
-    bar = BAR + BACKGROUND_BAR * sensor.background
+        strongest, worst = max(strongest, channel.strength), max(worst, channel.blame)
+        breach = max(breach, channel.breach)
+    bar = BAR + BACKGROUND_BAR * (sensor.background if sensor.quiet_readings else FIRST_BACKGROUND)
     whole = _blend(squares, fourths)
-    if 0 < whole < bar and not sensor.lasted > 1 and sensor.age >= SEEN:
+    quiet = (whole < bar and sensor.lasted <= 1) or strongest < UNREMARKABLE
+    if whole and sensor.age > OPENING and (quiet or sensor.age < 2 * OPENING):
         sensor.quiet_readings += 1
-        sensor.background += max(1 / sensor.quiet_readings, BACKGROUND_RATE) * (whole - sensor.background)
+        sensor.background += max(1 / sensor.quiet_readings, BACKGROUND_RATE) * (min(whole, bar) - sensor.background)
     judged = _faded(sensor, sensor.sensitivity * _blend(blamed_squares, blamed_fourths) / bar)
     if sensor.age < sensor.learn:
         return breach or math.nan

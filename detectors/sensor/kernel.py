@@ -9,15 +9,16 @@ import numpy as np
 
 from detectors.sensor import incident, partner, rhythm, units
 from detectors.sensor.channel import judge
-from detectors.sensor.lanes import compiled, njit
-from detectors.sensor.records import Record
+from detectors.sensor.lanes import compiled, njit, prefetch
+from detectors.sensor.records import CHANNEL_IN_USE, LINE, SENSOR_IN_USE, Record
 from detectors.sensor.verdicts import QUIET
 
 DONE, UNKNOWN_CHANNEL, CHANGED = range(3)  # why the loop handed back to Python
 
 TRIAL = 200  # readings, at most, before a channel that joins a watched sensor is judged
 LONGEST_GAP = 1000  # rows: a channel's verdict is never kept for more than twice this
-LARGEST = 1e30
+LARGEST = 1e30  # of a plain score, so that it fits a float32
+WORST_BREACH = 9.0  # a broken limit scores 1, plus the excess as a share of the limit, up to this
 
 
 @compiled
@@ -65,8 +66,14 @@ def _read(design: Record, network: Record, sensor: Record, channel: Record, valu
             channel.blame = 0
     if not channel.low <= value <= channel.high:
         channel.expected = min(max(value, channel.low), channel.high)
-        channel.breach = 1 + min(abs(value - channel.expected) / (abs(channel.expected) or 1), 9.0)
+        channel.breach = 1 + min(abs(value - channel.expected) / (abs(channel.expected) or 1), WORST_BREACH)
     return shown if sensor.age >= sensor.learn else math.nan
+
+
+@compiled
+def _prefetch(records: np.ndarray, index: int, size: int) -> None:
+    for byte in range(0, size, LINE):
+        prefetch(records, index, byte)
 
 
 def _compile(sources: int) -> Any:
@@ -77,25 +84,26 @@ def _compile(sources: int) -> Any:
         slots: Any, times: Any, values: Any, starts: Any, keys: Any, key_starts: Any,
         scores: Any, expected: Any, incidents: Any,
     ) -> tuple[int, int]:  # fmt: skip
-        design = designs[0]
-        while row < len(times) and sources:
-            sensor, start, width = sensors[slots[row]], starts[row], starts[row + 1] - starts[row]
-            if not _route(sensor, channels, keys, key_starts[row], width):
+        design, last = designs[0], len(times) - 1
+        while row <= last and sources:
+            sensor, following = sensors[slots[row]], sensors[slots[min(row + 1, last)]]
+            if not _route(sensor, channels, keys, key_starts[row], starts[row + 1] - starts[row]):
                 return row, UNKNOWN_CHANNEL
+            _prefetch(sensors, slots[min(row + 2, last)], SENSOR_IN_USE)
             rhythm.advance(sensor, channels, times[row])
             swing = 0.0
-            for index in range(sensor.first, sensor.first + sensor.width):  # in this order, whatever the row's
-                channel = channels[index]
-                if channel.cell < 0:
+            for place in range(sensor.width):  # in this order, whatever the row's
+                channel = channels[sensor.first + place]
+                if following.first != sensor.first:  # a large fleet outgrows the cache
+                    _prefetch(channels, following.first + place, CHANNEL_IN_USE)
+                cell = starts[row] + channel.cell
+                if channel.cell < 0 or math.isnan(values[cell]):
                     continue
-                cell = start + channel.cell
-                value, expected[cell] = values[cell], math.nan
-                if not math.isnan(value):
-                    theirs = partner.theirs(channel, channels, sensor.first) if design.partner else 0.0
-                    expected[cell] = _read(design, networks[sensor.model], sensor, channel, value, theirs)
-                    swing += np.sign(channel.latest - channel.level) * (2 if index == sensor.first else 1)
-                    if units.misjudged(channel):
-                        units.restart(channel, memory, index)
+                theirs = partner.theirs(channel, channels, sensor.first) if design.partner else 0.0
+                expected[cell] = _read(design, networks[sensor.model], sensor, channel, values[cell], theirs)
+                swing += np.sign(channel.latest - channel.level) * (1 if place else 2)  # opposites must not cancel
+                if units.misjudged(channel):
+                    units.restart(channel, memory, sensor.first + place)
             scores[row] = sensor.score = incident.score(sensor, channels)
             sensor.seen += 1
             sensor.age += 1

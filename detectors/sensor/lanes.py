@@ -242,3 +242,17 @@ def from_half(half: int) -> Any:
 @intrinsic
 def count_bits(context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
+@intrinsic
+def prefetch(context: Any, array: Any, index: Any, byte: Any) -> Any:
+    """Ask for the cache line at a byte of an array's element. Any address is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        element = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        address = builder.gep(builder.bitcast(element, cgutils.voidptr_t), [values[2]])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 2, 1))])  # to read, into the second level, as data
+
+    return types.void(array, types.int64, types.int64), generate

@@ -8,8 +8,8 @@ from detectors.sensor.records import Record
 WORDS = 4
 SIGNS = 64 * WORDS  # a channel keeps this many signs of its deviation, one from every few readings
 EVERY = 8  # readings: more spans a longer past, and finds a partner later
-CHOICE = 32  # signs between choices of a partner
-ALIKE = 0.3  # the share by which two channels' signs must agree, or disagree, beyond chance
+CHOICE = 128  # signs between choices of a partner; fewer pair channels by chance at first
+ALIKE = 0.5  # the share by which two channels' signs must agree, or disagree, beyond chance
 LOYALTY = 0.08  # what a rival must beat the present partner by, since a change starts the slope afresh
 REACH = 6.0  # typical deviations; a partner further out than this is at fault itself, and excuses no more
 

@@ -29,6 +29,10 @@ def record(*fields: tuple[Any, ...]) -> np.dtype[np.void]:
     return np.dtype([*fields, ("spare", "u1", spare)] if spare else list(fields), align=True)
 
 
+def _offset(dtype: Any, field: str) -> int:
+    return int(dtype.fields[field][1])
+
+
 def _each(kind: str, names: str) -> list[tuple[str, str]]:
     return [(name, kind) for name in names.split()]
 
@@ -71,7 +75,7 @@ CHANNEL = record(
     *_each("?", "counter gauge analogue restarted"),
     # channel.py
     *_each("i8", "age settled"),
-    *_each("i4", "hot held grace block"),
+    *_each("i4", "hot held mending grace block"),
     *_each("f8", "level baseline"),
     *_each("f4", "typical shift wander"),
     # partner.py
@@ -94,6 +98,9 @@ CHANNEL = record(
     ("incidents", Half, (INCIDENTS, WIDTH)),  # evidence.py
     ("profile", Half, CYCLE_SLOTS + WEEK_SLOTS),  # rhythm.py
 )
+
+# The bytes at the front of each record that every reading touches.
+SENSOR_IN_USE, CHANNEL_IN_USE = _offset(SENSOR, "gaps"), _offset(CHANNEL, "extremes")
 
 
 class Pool:

@@ -16,10 +16,10 @@ CYCLE, WEEK = 0, 1
 SECONDS = (86_400.0, 604_800.0)
 SLOTS, FIRST_SLOT = (CYCLE_SLOTS, WEEK_SLOTS), (0, CYCLE_SLOTS)
 
-PROFILE_RATE = 0.2  # per lap: higher follows a changing rhythm sooner, and echoes a fault more
+PROFILE_RATE = 0.18  # per lap: higher follows a changing rhythm sooner, and echoes a fault more
 OFFSET_RATE = 0.0015  # per reading: how fast a profile as a whole follows drift
 TRUST_RATE = 0.0025  # per reading: how fast trust follows a profile's record
-DOUBT = 0.1  # taken off the trust, so that chance agreement counts for nothing
+DOUBT, CONVINCED = 0.28, 1.1  # the share of a profile's pull that came true, at which trust begins and is complete
 
 POOLS = (1, 4, 16)  # readings to a point of history, in turn; periods up to 8,000 readings can be seen
 SHORTEST_PERIOD = 12  # points; the forecast already covers anything shorter
@@ -84,7 +84,8 @@ def _pull(channel: Record, profile: int, baseline: float) -> float:
 
 @compiled
 def _trust(channel: Record, profile: int) -> float:
-    return min(max(channel.agreement[profile] / (channel.variance[profile] + 1e-30) - DOUBT, 0.0), 1.0)
+    slope: float = channel.agreement[profile] / (channel.variance[profile] + 1e-30)
+    return min(max((slope - DOUBT) / (CONVINCED - DOUBT), 0.0), 1.0)
 
 
 @compiled

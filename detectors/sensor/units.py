@@ -14,6 +14,7 @@ COUNTER_PROOF = 64  # readings that never fall, and often rise, make a counter; 
 COUNTER_DOUBT = 3  # falls, other than resets, that make it a gauge after all
 OPENING = 128  # readings that are taken on trust, since there is nothing yet to hold them against
 WILD_OPENING = 4.5  # an opening that spans this many times the stretch after it was a fault or a start-up
+SETTLING = 500  # the age up to which a channel has too little past to resist a fault, and needs more care
 
 _BYTES = CHANNEL.itemsize
 
