@@ -41,7 +41,7 @@ def reconstruct(kind: Kind, table: Table, shape: Shape = SHAPE) -> tuple[float, 
         fit(
             network,
             mse_loss,
-            lambda: ((windows[rows], flat[rows]) for rows in torch.randperm(len(flat)).split(BATCH)),
+            lambda: ((windows[rows], flat[rows]) for rows in torch.split(torch.randperm(len(flat)), BATCH)),
             (windows, flat),
             RATES,
         )

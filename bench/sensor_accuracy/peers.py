@@ -10,7 +10,7 @@ SHINGLE = 4  # readings that the forest sees at once
 
 
 def half_space_trees(table: NDArray[np.float64]) -> list[float]:
-    from river import anomaly, preprocessing
+    from river import anomaly, preprocessing  # type: ignore[import-not-found]
 
     model: Any = preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees(window_size=100, seed=0)
     scores = []
@@ -22,7 +22,7 @@ def half_space_trees(table: NDArray[np.float64]) -> list[float]:
 
 
 def random_cut_forest(table: NDArray[np.float64]) -> list[float]:
-    from krcf import RandomCutForest
+    from krcf import RandomCutForest  # type: ignore[import-not-found]
 
     forest = RandomCutForest({"dimensions": table.shape[1], "shingle_size": SHINGLE, "random_seed": 0})
     scores = []

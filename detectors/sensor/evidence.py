@@ -61,6 +61,7 @@ SIDES = np.array([-1 if name in LANES[:lane] else name in TWO_SIDED for lane, na
 WEIGHT, RATE, MEAN, QUANTILE, PEAK, STEP, FLOOR, DRIFT, CAP, PATIENCE = np.array(
     [KINDS[name] for name in LANES], np.float32
 ).T.copy()
+SHIFTS = LANES.index("shift"), LANES.index("shift") + 1
 SLOW = np.array([name in ("creep", "strangeness") for name in LANES], np.float32)
 FLAG_WEIGHT = np.array([3.0 * (name == "creep") for name in LANES], np.float32)  # of a 0/1 channel
 
@@ -182,6 +183,21 @@ def start_over(channel: Record, learning: bool) -> None:
     if learning:
         store(channel.block_peak, 0, load(channel.peak, 0))
         store(channel.draft, 0, load(channel.quantile, 0))
+
+
+@compiled
+def tighten_shift(channel: Record, share: float) -> None:
+    """A partner will explain much of the shift from now on, which its bar would take thousands of readings to learn."""
+    for lane in SHIFTS:
+        for learned in (
+            channel.smoothed,
+            channel.mean,
+            channel.quantile,
+            channel.draft,
+            channel.peak,
+            channel.block_peak,
+        ):
+            learned[lane] *= share
 
 
 @compiled

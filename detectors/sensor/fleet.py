@@ -22,6 +22,7 @@ from detectors.sensor.verdicts import Change, Finding, Status, Tuning, Verdicts
 MAX_CHANNELS = 256  # of one sensor; past it, a new channel replaces the one unseen for longest
 MAX_FINDINGS = 5
 NAMED = 0.7  # an alert names the channels with a strength over 1, or with this share of the worst one's
+WIDER = 1.5  # a sensor with this many times its channels measures its background again
 GRACE = 100  # readings for which an incident that is accepted while firing may still add to its pattern
 SHARED = "shared"  # the version of the model that ships with the package
 
@@ -30,7 +31,14 @@ HEADER = struct.Struct("<HI")  # the format, and the length of the JSON that fol
 
 
 class Fleet:
-    """The state of many sensors, and the step that judges their readings."""
+    """The state of many sensors, and the step that judges their readings.
+
+    >>> flow = 32 + np.random.default_rng(0).normal(0, 0.1, 1000)
+    >>> flow[900:] = 24.1
+    >>> (change,) = Fleet(lambda sensor: Tuning()).step(Readings.of("pump", ["flow"], flow)).changes
+    >>> [(finding.name, finding.observed, round(finding.expected)) for finding in change.findings]
+    [('flow', 24.1, 32)]
+    """
 
     def __init__(self, tuning: Callable[[str], Tuning], models: Callable[[str], Model] | None = None) -> None:
         self._tuning, self._models = tuning, models
@@ -203,7 +211,8 @@ class Fleet:
         self._channels.raw(first, len(kept))[:] = moved
         sensor = self._sensor(name)
         sensor["first"], sensor["width"] = first, len(names)
-        sensor["quiet_readings"] = min(sensor["quiet_readings"], incident.RECALIBRATION)
+        if len(names) > WIDER * len(last_seen):
+            sensor["widened"] = sensor["age"]
         channels = self._own(name)
         channels["key"], channels["route"] = _keys(tuple(names)), 0
         if len(kept) < len(last_seen):

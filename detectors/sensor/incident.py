@@ -15,12 +15,13 @@ BAR, BACKGROUND_BAR = 0.841, 1.05  # the threshold: a constant, plus a multiple 
 FIRST_BACKGROUND = 1.0  # stands in until one has been measured
 BACKGROUND_RATE = 0.0007  # per reading
 UNREMARKABLE = 0.8  # with no channel stronger, a reading is background, however many channels add up in it
-RECALIBRATION = 50  # readings that the background counts for once channels are added
+LONE_BAR = 2.5  # the threshold of one channel alone, so that it is not lost among hundreds
 FADE = 25  # readings in alarm that halve a score's excess over 1, so that news ranks above an old fault
 WORSE = 2.0  # a score this many times the incident's highest is news again
 LATE = 8  # rows for which a missing channel keeps its verdict; longer for one that is often missing
 
 RELEASE, LONG_RELEASE, LONG = 0.95, 0.62, 140  # an incident holds down to this score, and lower as it grows this long
+CLEAR = 0.1  # but always this far above the sensor's usual score, which many channels or sensitivity make high
 CALM = 3  # readings below that before it resolves
 REOPEN = 100  # readings after which a returning fault is a new incident
 
@@ -31,10 +32,13 @@ def _is_current(sensor: Record, channel: Record) -> bool:
 
 
 @compiled
-def _powers(strength: float) -> tuple[float, float]:
-    if strength > 1:
-        strength = 1 + (strength - 1) / math.sqrt(1 + BEND * (strength - 1))
-    return strength**2, strength**4
+def _bent(strength: float) -> float:
+    return 1 + (strength - 1) / math.sqrt(1 + BEND * (strength - 1)) if strength > 1 else strength
+
+
+@compiled
+def _bar(sensor: Record) -> float:
+    return BAR + BACKGROUND_BAR * (sensor.background if sensor.quiet_readings else FIRST_BACKGROUND)
 
 
 @compiled
@@ -50,19 +54,21 @@ def score(sensor: Record, channels: np.ndarray) -> float:
         channel = channels[index]
         if not _is_current(sensor, channel):
             channel.strength = channel.blame = channel.breach = 0
-        square, fourth = _powers(channel.strength)
-        squares, fourths = squares + square, fourths + fourth
-        square, fourth = _powers(channel.blame)
-        blamed_squares, blamed_fourths = blamed_squares + square, blamed_fourths + fourth
+        strength, blame = _bent(channel.strength), _bent(channel.blame)
+        squares, fourths = squares + strength**2, fourths + strength**4
+        blamed_squares, blamed_fourths = blamed_squares + blame**2, blamed_fourths + blame**4
         strongest, worst = max(strongest, channel.strength), max(worst, channel.blame)
         breach = max(breach, channel.breach)
-    bar = BAR + BACKGROUND_BAR * (sensor.background if sensor.quiet_readings else FIRST_BACKGROUND)
-    whole = _blend(squares, fourths)
+    whole, bar = _blend(squares, fourths), _bar(sensor)
     quiet = (whole < bar and sensor.lasted <= 1) or strongest < UNREMARKABLE
-    if whole and sensor.age > OPENING and (quiet or sensor.age < 2 * OPENING):
+    since = sensor.age - sensor.widened
+    if since == OPENING:
+        sensor.quiet_readings = 0
+    elif whole and since > OPENING and (quiet or since < 2 * OPENING):
         sensor.quiet_readings += 1
         sensor.background += max(1 / sensor.quiet_readings, BACKGROUND_RATE) * (min(whole, bar) - sensor.background)
-    judged = _faded(sensor, sensor.sensitivity * _blend(blamed_squares, blamed_fourths) / bar)
+    together, alone = _blend(blamed_squares, blamed_fourths) / bar, _bent(worst) / LONE_BAR
+    judged = _faded(sensor, sensor.sensitivity * max(together, alone))
     if sensor.age < sensor.learn:
         return breach or math.nan
     return max(breach, worst if sensor.threshold > 0 else judged)
@@ -89,7 +95,8 @@ def track(sensor: Record, channels: np.ndarray) -> bool:
         sensor.remembered[sensor.incidents % INCIDENTS] = sensor.time
     if fires:
         sensor.firing, sensor.run = True, 0
-    release = RELEASE + (LONG_RELEASE - RELEASE) * min(sensor.run / LONG, 1.0)
+    lowest = max(LONG_RELEASE, min(CLEAR + sensor.sensitivity * sensor.background / _bar(sensor), RELEASE))
+    release = RELEASE + (lowest - RELEASE) * min(sensor.run / LONG, 1.0)
     holds = sensor.firing and sensor.score >= (1.0 if sensor.threshold > 0 else release)
     sensor.calm = 0 if holds else sensor.calm + 1
     if not sensor.firing:

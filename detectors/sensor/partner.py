@@ -1,7 +1,10 @@
 """Each channel is compared with the one that it most moves with, which can account for its deviation."""
 
+import math
+
 import numpy as np
 
+from detectors.sensor import evidence
 from detectors.sensor.lanes import compiled, count_bits
 from detectors.sensor.records import Record
 
@@ -11,6 +14,7 @@ EVERY = 8  # readings: more spans a longer past, and finds a partner later
 CHOICE = 128  # signs between choices of a partner; fewer pair channels by chance at first
 ALIKE = 0.5  # the share by which two channels' signs must agree, or disagree, beyond chance
 LOYALTY = 0.08  # what a rival must beat the present partner by, since a change starts the slope afresh
+CAUTION, TIGHTEST = 1.6, 0.35  # a first partner lowers the bar to this many times what it leaves, and this at least
 REACH = 6.0  # typical deviations; a partner further out than this is at fault itself, and excuses no more
 
 
@@ -62,4 +66,6 @@ def _choose(sensor: Record, channels: np.ndarray, index: int, known: int) -> Non
         if other != index and alike > best and channels[sensor.first + other].typical > 0:
             best, partner = alike, other + 1
     if partner != channel.partner:
-        channel.partner, channel.together = partner, 0
+        if not channel.partnered:  # signs that agree by a share a imply a correlation of sin(πa/2)
+            evidence.tighten_shift(channel, min(max(CAUTION * math.cos(math.pi * best / 2), TIGHTEST), 1.0))
+        channel.partner, channel.together, channel.partnered = partner, 0, True

@@ -49,7 +49,7 @@ SENSOR = record(
     ("slot", "i8", 2),
     # incident.py
     *_each("f8", "score background quiet_readings height lasted"),
-    *_each("i8", "firing started_at revision calm run incidents"),
+    *_each("i8", "firing started_at revision calm run incidents widened"),
     ("remembered", "i8", INCIDENTS),
     ("gaps", "f4", CADENCE_READINGS),  # rhythm.py
     ("history", "i1", HISTORY),
@@ -72,7 +72,7 @@ CHANNEL = record(
     *_each("f8", "origin unit previous strides"),
     *_each("f4", "step settled_step"),
     *_each("i4", "rises falls run"),
-    *_each("?", "counter gauge analogue restarted"),
+    *_each("?", "counter gauge analogue restarted partnered"),
     # channel.py
     *_each("i8", "age settled"),
     *_each("i4", "hot held mending grace block"),

@@ -16,7 +16,7 @@ class Tuning:
 
     learn: int = 500  # readings before the sensor is judged
     sensitivity: float = 1.0  # multiplies the score
-    direction: Literal["both", "up", "down"] = "both"  # which side of the expected value matters
+    direction: Literal["both", "up", "down"] = "both"  # the side that matters; one side drops evidence without a side
     min_deviation: float = 0.0  # the least |observed − expected| worth an alert, in the channel's units
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # low and high; hold while learning
     threshold: float | None = None  # selects the plain rule: |observed − reconstructed| ÷ threshold is the score

@@ -1,0 +1,58 @@
+import math
+
+import numpy as np
+import pytest
+
+from tests.detectors.sensor.series import alerts_only_in, firing, judge, noise
+
+
+@pytest.fixture
+def up_then_down():
+    table = noise(2000)
+    table[1000:1050, 0] += 6
+    table[1500:1550, 0] -= 20
+    return table
+
+
+def test_direction(up_then_down):
+    assert alerts_only_in(judge(up_then_down, direction="up"), 1000, 1100)
+    assert alerts_only_in(judge(up_then_down, direction="down"), 1500, 1600)
+
+
+def test_min_deviation(up_then_down):
+    assert alerts_only_in(judge(up_then_down, min_deviation=12), 1500, 1600)
+
+
+def test_sensitivity_scales_the_score():
+    table = noise(1000)
+    np.testing.assert_allclose(judge(table, sensitivity=0.5).scores, judge(table).scores / 2, rtol=1e-6)
+
+
+def test_limits_hold_while_learning():
+    table = noise(300)
+    table[0, 1] = table[200:210, 1] = 9
+    verdicts = judge(table, limits={"c1": (-math.inf, 8)}, direction="down")
+    assert [change.firing for change in verdicts.changes] == [True, False, True, False]
+    assert [(f.name, f.observed, f.expected) for f in verdicts.changes[0].findings] == [("c1", 9, 8)]
+    assert np.flatnonzero(verdicts.scores >= 1).tolist() == [0, *range(200, 210)]
+
+
+def test_a_breached_limit_never_becomes_normal():
+    assert firing(judge(noise(3000) + 20, limits={"c0": (0, 10)})).all()
+
+
+def test_the_plain_rule_is_a_threshold_on_the_reconstruction_error():
+    table = noise(1000)
+    table[800, 0] = 9
+    verdicts = judge(table, threshold=6)
+    errors = np.abs(table - verdicts.expected.reshape(table.shape)).max(axis=1)
+    np.testing.assert_allclose(verdicts.scores, errors / 6, atol=1e-5)
+    assert alerts_only_in(verdicts, 800, 810)
+
+
+def test_a_short_learning_period():
+    table = noise(200)
+    table[150:, 0] += 15
+    verdicts = judge(table, learn=100)
+    assert np.isnan(verdicts.scores).sum() == 100
+    assert firing(verdicts)[150]
