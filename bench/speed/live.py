@@ -58,7 +58,7 @@ def live(lab: Lab, readings: int, _rounds: int) -> None:
     with lab.site(ledgers={"shop": {"relations": RELATIONS}}) as site:
         offbeat = Offbeat(lab, site)
         offbeat.warm(plant)
-        time.sleep(10)
+        flow(offbeat, plant, 10_000, 10)  # brings the sensors from their history to the present
 
         def send(records: Iterator[Record]) -> None:
             produce(Producer({"bootstrap.servers": lab.kafka.address}), site.topics.transactions, records)
@@ -66,20 +66,23 @@ def live(lab: Lab, readings: int, _rounds: int) -> None:
         def audited(months: int) -> bool:
             return offbeat.each("offbeat_months_audited_total")[0] >= months * len(books)
 
-        for rate in 0, 10, 10_000:
+        for rate in 10_000, 10, 0:
             print(f"{rate:6,} readings a second       {flow(offbeat, plant, rate)}", flush=True)
+        flow(offbeat, plant, 10_000, 6)  # readings after a long gap wait, until others bear it out
         send(reports(books, range(TRAINED_MONTHS + 1)))
         print(f"the same while books train     {flow(offbeat, plant, 10_000)}", flush=True)
         wait(lambda: audited(TRAINED_MONTHS + 1))
 
         send(reports(books, range(TRAINED_MONTHS + 1, TRAINED_MONTHS + 2)))
         sent = time.monotonic()
-        wait(lambda: offbeat.each("offbeat_audits_waiting")[0] > 0)
+        done = offbeat.each("offbeat_months_audited_total")
+        wait(lambda: offbeat.each("offbeat_audits_waiting")[0] or offbeat.each("offbeat_months_audited_total") != done)
         due = time.monotonic()
         wait(lambda: audited(TRAINED_MONTHS + 2))
         print(
             f"{len(books):,} books close in {time.monotonic() - due:.1f} s,",
             f"after waiting {due - sent:.1f} s for late entries",
         )
+        flow(offbeat, plant, 10_000, 6)
         send(reports(books, range(TRAINED_MONTHS + 2, TRAINED_MONTHS + 3)))
         print(f"sensors while months close     {flow(offbeat, plant, 10_000, 15)}", flush=True)

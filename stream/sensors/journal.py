@@ -18,7 +18,7 @@ from state.commit import Lease
 from state.store import Tables
 from stream.service.packs import SensorRows
 
-ROWS_PER_SENSOR = 64  # in the log: more makes snapshots rarer, but restarts slower and Redis fuller
+ROWS_PER_SENSOR = 40  # in the log: more makes snapshots rarer, but restarts slower and Redis fuller
 LEAST_ROWS = 10_000  # so that a small shard has a long chart
 PAGE_ROWS = 10  # what a page counts as at least, for its overhead
 
