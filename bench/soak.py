@@ -30,7 +30,7 @@ with (
         produce(producer, site.topics.sensors, itertools.chain(readings, [(None, b"{")] * 10))
         month, into = divmod(second, SECONDS_A_MONTH)
         if not into and month < LAST_MONTH:
-            produce(producer, site.topics.transactions, reports(range(BOOKS), range(month, month + 1)))
+            produce(producer, site.topics.transactions, reports(BOOKS, range(month, month + 1)))
         if second and second % 120 == 0:
             worker, *others = (process.memory_info().rss / 1e6 for process in family(offbeat.workers[0].process.pid))
             stored = site.store.client.info("memory")["used_memory"] / 1e6

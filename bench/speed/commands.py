@@ -51,7 +51,7 @@ def commands(lab: Lab, readings: int, rounds: int) -> None:
     with lab.site() as site:
         offbeat, table = Offbeat(lab, site), lab.folder / "table.csv"
         offbeat.warm(Plant(sensors=1000))
-        offbeat.time(reports(range(1), range(120)), 240, ledgers=True)
+        offbeat.time(reports(1, range(120)), 240, ledgers=True)
         site.command("send", write_readings(lab.folder / "faulty.csv", 3000), "--sensor", "faulty")
         until(lambda: site.alerts() and site.books()["shop/b0"].audited == 120)
         table.write_text(site.command("export", "shop/b0").stdout)

@@ -81,11 +81,11 @@ def entries(count: int, books: int = 100) -> Iterator[Record]:
 RELATIONS = [f"t{group} = " + " + ".join(f"p{group}{part}" for part in range(4)) for group in range(4)]
 
 
-def reports(books: range, months: range) -> Iterator[Record]:
-    """Twenty items a month that obey RELATIONS, each month with its close record."""
-    for book in books:
+def reports(books: int, months: range) -> Iterator[Record]:
+    """Twenty items a month that obey RELATIONS, the same in every book, each month with its close record."""
+    for book in range(books):
         for month in months:
-            parts = np.random.default_rng([book, month]).normal(1000, 40, (4, 4)).astype(int).tolist()
+            parts = np.random.default_rng(month).normal(1000, 40, (4, 4)).astype(int).tolist()
             figures = {f"p{group}{n}": part for group, row in enumerate(parts) for n, part in enumerate(row)}
             figures |= {f"t{group}": sum(row) for group, row in enumerate(parts)}
             place = {"ledger": "shop", "book": f"b{book}", "month": f"{2015 + month // 12}-{month % 12 + 1:02}"}

@@ -1,19 +1,21 @@
 """Latency and CPU under a steady flow, and how quickly many books close."""
 
+import signal
 import threading
 import time
-from collections.abc import Iterator
 
 import numpy as np
 from confluent_kafka import OFFSET_END, Consumer, Producer, TopicPartition
 
-from bench.speed.feeds import RELATIONS, Plant, Record, produce, reports
+from bench.speed.feeds import RELATIONS, Plant, produce, reports
 from bench.speed.rig import Lab, Offbeat, cpu, wait
-from stream import alerts
+from stream import alerts, views
+from tests.site import Site
 
 SECONDS = 30
 STEP = 0.002  # between the producer's turns
-TRAINED_MONTHS = 48
+RATE = 10_000
+TRAINING_BOOKS, BOOKS, MONTHS = 12, 1000, 50
 
 
 def flow(offbeat: Offbeat, plant: Plant, rate: int, seconds: float = SECONDS) -> str:
@@ -52,37 +54,53 @@ def flow(offbeat: Offbeat, plant: Plant, rate: int, seconds: float = SECONDS) ->
     return f"{share:.1%} of a core" + (f"; {latency} over {len(delays)} alerts" if latency else "")
 
 
-def live(lab: Lab, readings: int, _rounds: int) -> None:
-    """Idle, trickling and busy; then busy while a two-thousandth as many books as readings train and close."""
-    books, plant = range(readings // 2000), Plant(sensors=1000)
+def copy_book(site: Site, names: range) -> None:
+    """Give each of these the stored state of book 0, since training them all would take half an hour."""
+    source = views.tables_of(site.store, "books", "shop/b0")
+    tables = {table: dict(source.scan(table)) for table in ("books", "months", "auditors")}
+    for name in (f"shop/b{number}" for number in names):
+        target = views.tables_of(site.store, "books", name)
+        for table, fields in tables.items():
+            own = {field.replace("shop/b0", name): data for field, data in fields.items() if field.endswith("shop/b0")}
+            site.store.client.hset(target.key(table), mapping=own)
+
+
+def live(lab: Lab, _readings: int, _rounds: int) -> None:
+    """Busy, trickling and idle; then busy while books train, and while a thousand close."""
+    plant = Plant(sensors=1000)
     with lab.site(ledgers={"shop": {"relations": RELATIONS}}) as site:
         offbeat = Offbeat(lab, site)
+
+        def send(books: int, months: range) -> None:
+            produce(
+                Producer({"bootstrap.servers": lab.kafka.address}), site.topics.transactions, reports(books, months)
+            )
+
+        def audited() -> float:
+            return offbeat.each("offbeat_months_audited_total")[0]
+
+        def resume() -> None:
+            flow(offbeat, plant, RATE, 7)  # readings after a long gap wait, until others bear it out
+
         offbeat.warm(plant)
-        flow(offbeat, plant, 10_000, 10)  # brings the sensors from their history to the present
-
-        def send(records: Iterator[Record]) -> None:
-            produce(Producer({"bootstrap.servers": lab.kafka.address}), site.topics.transactions, records)
-
-        def audited(months: int) -> bool:
-            return offbeat.each("offbeat_months_audited_total")[0] >= months * len(books)
-
-        for rate in 10_000, 10, 0:
+        resume()
+        for rate in RATE, 10, 0:
             print(f"{rate:6,} readings a second       {flow(offbeat, plant, rate)}", flush=True)
-        flow(offbeat, plant, 10_000, 6)  # readings after a long gap wait, until others bear it out
-        send(reports(books, range(TRAINED_MONTHS + 1)))
-        print(f"the same while books train     {flow(offbeat, plant, 10_000)}", flush=True)
-        wait(lambda: audited(TRAINED_MONTHS + 1))
+            time.sleep(5)
+        resume()
+        send(TRAINING_BOOKS, range(MONTHS))
+        print(f"busy while books train         {flow(offbeat, plant, RATE)}", flush=True)
+        wait(lambda: audited() == TRAINING_BOOKS * MONTHS)
 
-        send(reports(books, range(TRAINED_MONTHS + 1, TRAINED_MONTHS + 2)))
+        offbeat.workers[0].stop(signal.SIGTERM)
+        copy_book(site, range(TRAINING_BOOKS, BOOKS))
+        offbeat = Offbeat(lab, site)
+        send(BOOKS, range(MONTHS, MONTHS + 1))
         sent = time.monotonic()
-        done = offbeat.each("offbeat_months_audited_total")
-        wait(lambda: offbeat.each("offbeat_audits_waiting")[0] or offbeat.each("offbeat_months_audited_total") != done)
+        wait(lambda: offbeat.each("offbeat_audits_waiting")[0] or audited())
         due = time.monotonic()
-        wait(lambda: audited(TRAINED_MONTHS + 2))
-        print(
-            f"{len(books):,} books close in {time.monotonic() - due:.1f} s,",
-            f"after waiting {due - sent:.1f} s for late entries",
-        )
-        flow(offbeat, plant, 10_000, 6)
-        send(reports(books, range(TRAINED_MONTHS + 2, TRAINED_MONTHS + 3)))
-        print(f"sensors while months close     {flow(offbeat, plant, 10_000, 15)}", flush=True)
+        wait(lambda: audited() == BOOKS)
+        print(f"{BOOKS:,} trained books close in {time.monotonic() - due:.1f} s, after the wait of {due - sent:.1f} s")
+        resume()
+        send(BOOKS, range(MONTHS + 1, MONTHS + 2))
+        print(f"busy while they close          {flow(offbeat, plant, RATE, 15)}", flush=True)
