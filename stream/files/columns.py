@@ -15,6 +15,7 @@ from stream.formats.pieces import shown
 
 GLANCE = 1000  # cells, spread over the sample, from which a column's kind is judged
 _UNSURE = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"  # 1,234 and 1.234
+_BARE = r"^[^\p{L}]*[1-9][^\p{L}]*$"  # a number with no unit, other than zero
 
 
 class Columns:
@@ -89,7 +90,13 @@ class Columns:
     def numerals(self, frame: pl.DataFrame, name: str) -> pl.Series:
         """The exact digits of each cell."""
         text = numbers.cleaned(frame[name], self.hints.missing)
-        found = numbers.numerals(text, self._comma(name), numbers.unit(self.glance[name]), name not in words.PERCENT)
+        unit = numbers.unit(self.glance[name])
+        if unit in numbers.SCALES and len(bare := self.glance[name].filter(self.glance[name].str.contains(_BARE))):
+            raise UserError(
+                f'{self.table.name}: "{name}" has {shown(bare[0])} among numbers that end in "{unit}", which may '
+                "change their size or sign; write them all as plain numbers"
+            )
+        found = numbers.numerals(text, self._comma(name), unit, name not in words.PERCENT)
         if (bad := found.is_null() & text.is_not_null()).any():
             raise self._bad(frame, name, bad, "which is not a number")
         return found.set(found.cast(pl.Float64).is_in(self._markers).fill_null(False), None)

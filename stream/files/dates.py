@@ -27,7 +27,7 @@ def parse(text: str, day_first: bool) -> tuple[int | None, int | None, bool]:
     >>> parse("2 Jan 1970", False), parse("02/01/1970 12:00:01 am", True), parse("01:00+01:00", False)
     ((86400000000, None, False), (86400000000, 1000000, False), (None, 0, True))
     """
-    text = unicodedata.normalize("NFKC", text[:80]).lower().strip()
+    text = unicodedata.normalize("NFKC", text[:80]).lower().strip().replace("a.m.", "am").replace("p.m.", "pm")
     if text.isdigit() and len(text) in (12, 14):
         text = f"{text[:8]}t{text[8:]}"
     clock = _CLOCK.search(text)

@@ -186,6 +186,9 @@ class LedgerFile:
         for frame in table.frames():
             frame = frame.filter(~pl.all_horizontal(pl.selectors.by_name(months).is_null()))
             item = columns.names(frame, items)
+            percent = pl.Series([name in words.PERCENT for name in item], dtype=pl.Boolean)
+            text = pl.selectors.by_name(months) & pl.selectors.string()
+            frame = frame.with_columns(pl.when(percent).then(text.str.replace("%", "")).otherwise(text).name.keep())
             for name, month in zip(months, calendar_of(when)[0], strict=True):
                 parts.append(self._part(columns, frame, name, id=None, month=month, day=1, item=item))
         return pl.concat(parts), [*months, *items], f"months across the top; items from {items[0]}"
@@ -228,8 +231,8 @@ class LedgerFile:
 
 
 def _dashes(columns: Columns, cells: pl.Series) -> pl.Series:
-    zeros = [dash for dash in numbers.DASHES if dash not in columns.hints.missing]
-    return cells.cast(pl.String).is_in(zeros).fill_null(False)
+    text = cells.cast(pl.String)
+    return (text.str.contains(numbers.DASH) & ~text.is_in([*columns.hints.missing])).fill_null(False)
 
 
 def _is_label(columns: Columns, name: str) -> bool:

@@ -6,7 +6,20 @@ import polars as pl
 
 MISSING = {"na", "n/a", "n.a.", "nan", "null", "none", "nil", "-", "--", "—", "–", "?", ".", "\\n", "无"}
 MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}  # a spreadsheet's errors
-DASHES = ["-", "—", "–"]  # an accountant's zero
+DASH = r"^\p{Sc}?\s*[-—–]\s*\p{Sc}?$"  # an accountant's zero, which a spreadsheet writes as "$ -"
+SCALES = {
+    "k",
+    "m",
+    "mm",
+    "mn",
+    "b",
+    "bn",
+    "千",
+    "千元",
+    "百万",
+    "cr",
+    "dr",
+}  # suffixes that may change a size or a sign
 
 _TRUTH = {"true": "1", "false": "0", "on": "1", "off": "0", "yes": "1", "no": "0"}
 _CURRENCY = r"\p{Sc}|元|\b(usd|eur|gbp|cny|rmb|chf)\b"
@@ -14,7 +27,7 @@ _CURRENCY = r"\p{Sc}|元|\b(usd|eur|gbp|cny|rmb|chf)\b"
 
 def cleaned(cells: pl.Series, markers: Sequence[str] = ()) -> pl.Series:
     """Lower-case text in plain characters, with null for each way of writing "missing"."""
-    text = cells.cast(pl.String).str.normalize("NFKC").str.to_lowercase().str.strip_chars()
+    text = cells.cast(pl.String).str.normalize("NFKC").str.to_lowercase().str.strip_chars().str.replace(DASH, "-")
     return text.set(text.is_in([*MISSING, *(marker.strip().lower() for marker in markers)]).fill_null(True), None)
 
 
@@ -28,6 +41,7 @@ def numerals(text: pl.Series, comma: bool, unit: str = "", percent: bool = True)
     whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}})"
     text = text.replace(_TRUTH).str.strip_suffix(unit).str.replace_all(_CURRENCY, "").str.replace_all("−", "-")
     text = text.str.strip_chars().str.replace(r"^\((.*)\)(%?)$|^([^-]*)-$", "-${1}${2}${3}").str.replace(r"^-\s+", "-")
+    text = text.str.replace(r" ?万$", "e4").str.replace(r" ?亿$", "e8")
     valid = text.str.contains(
         rf"^[-+]?({whole}({point}\d*)?|{point}\d+)(e[-+]?\d{{1,3}}| ?%)?\s*$".replace(r"\d", "[0-9]")
     )
@@ -50,5 +64,6 @@ def unit(text: pl.Series) -> str:
     'kg'
     """
     units = text.str.extract(r"^[-+(]?[\d., ]*\d ?([\p{L}°][\p{L}°/]{0,7}[23]?)$").drop_nulls()
+    units = units.filter(~units.str.contains("^[万亿]元?$"))
     common = units.mode().min()
     return str(common) if units.len() and (units == common).sum() * 2 > text.count() else ""

@@ -59,7 +59,7 @@ class ReadingsFile:
             f"{self.spool.rows:,} row{'s' * (self.spool.rows != 1)}",
             f"time from {listed(times.names) or 'row order'}{_ORDERS[self._order]}",
         ]
-        facts += [f"{len(self.sensors):,} sensors by {listed(by)}"] * bool(by)
+        facts += [f"{len(self.sensors):,} sensor{'s' * (len(self.sensors) != 1)} by {listed(by)}"] * bool(by)
         facts += [f"channels {listed(self.channels, 20)}", *[f"passed over {listed(passed)}"] * bool(passed)]
         self.summary = f"{self.name}: {'; '.join(facts)}"
         self.nudged = 0  # rows so far whose time was no later than the one before

@@ -33,6 +33,8 @@ class Times:
         given = columns.given(columns.hints.time, "--time")
         among = given or columns.filled
         kinds = {name: kind for name in among if (kind := self._kind(name, bool(given)))}
+        days = [name for name, kind in kinds.items() if kind == "date" and not columns.glance[name].is_unique().all()]
+        kinds |= {name: "clock" for name in among if days and self._packed_digits(name)}
         self._clock = next((name for name, kind in kinds.items() if kind == "clock"), None)
         self._date = min(
             (name for name, kind in kinds.items() if kind != "clock"),
@@ -55,13 +57,29 @@ class Times:
         elif kind == "count" and not given and self._unit != DAY:
             self._clock = None
         self._numeric = kind in ("epoch", "count")
-        self.names = [*filter(None, [self._date, *self._parts.values(), self._clock])]
+        halves = (name for name in columns.filled if columns.glance[name].is_in(["am", "pm"]).all())
+        self._half = next(halves, None) if self._clock and self._lacks_half(self._clock) else None
+        self.names = [*filter(None, [self._date, *self._parts.values(), self._clock, self._half])]
         # Other times, which are no channels either.
         self.spare = [name for name, kind in kinds.items() if kind != "count" and name not in self.names]
         unread = [name for name in among if given or (name in words.TIME and name not in {*columns.numeric, *kinds})]
-        if unread and not self.names:
+        if self.names:  # a date alone will not do beside a time of day that cannot be read
+            lone_date = kind == "date" and len(self.names) == 1
+            unread = [name for name in unread if lone_date and columns.glance[name].str.contains(r"\d:\d").all()]
+        if unread:
             cell = self._table.sample[unread[0]].drop_nulls().first()
             raise UserError(f"{self._table.name}: {_not_a_time(unread[0], cell)}")
+
+    def _packed_digits(self, name: str) -> int | None:
+        """4 if the column has times of day such as 0515, and 6 for 051538. Their leading zeros may be lost."""
+        text = self._columns.glance[name]
+        if name not in words.CLOCK or not text.str.contains(r"^[0-9]{3,6}$").any():
+            return None
+        digits = 6 if (text.str.len_chars() > 4).any() else 4
+        return digits if text.str.zfill(digits).str.contains(r"^([01]\d|2[0-4])([0-5]\d){1,2}$").all() else None
+
+    def _lacks_half(self, name: str) -> bool:
+        return self._columns.glance[name].str.contains(r"^(0?[1-9]|1[0-2]):[\d:.]+$").all()
 
     def _kind(self, name: str, given: bool) -> str | None:
         text = self._columns.glance[name]
@@ -107,7 +125,10 @@ class Times:
         elif self._date:
             time, utc = self._from_text(frame[self._date], needs_day=True)
         if self._clock:
-            clock, utc = self._from_text(frame[self._clock], needs_day=False)
+            cells = frame[self._clock].cast(pl.String)
+            if digits := self._packed_digits(self._clock):
+                cells = cells.str.zfill(digits).str.replace(r"^(\d\d)", "${1}:")
+            clock, utc = self._from_text(cells + frame[self._half] if self._half else cells, needs_day=False)
             time += clock
         if self._parts:
             time += self._from_parts(frame)
@@ -130,6 +151,8 @@ class Times:
 
     def _from_text(self, cells: pl.Series, needs_day: bool) -> tuple[pl.Series, pl.Series]:
         cells = cells.cast(pl.String)
+        if self._date and self._columns.glance[self._date].str.contains(r"^\d{4}\.0\d$").any():
+            cells = cells.str.replace(r"^(\d{4}\.1)$", "${1}0")  # a spreadsheet took 2026.10 for a number
         for form, in_utc in _ISO.items():
             if (
                 cells.head(1).str.contains(r"^\d{4}-").all()
@@ -200,6 +223,11 @@ def day_first(pieces: Iterable[pl.Series], columns: Columns, what: str, monthly:
         text = cells.cast(pl.String).unique(maintain_order=True).str.normalize("NFKC")
         if not len(text := text.filter(text.str.contains(_DAY_AND_MONTH))):
             break
+        if _year_may_lead(text):
+            raise UserError(
+                f"{columns.table.name}: {what} has {shown(text[0])}, which may begin with the year; if so, write the "
+                "year in full, and if not, pass --dates day-first or --dates month-first"
+            )
         first, mark, second = text.str.extract_groups(_DAY_AND_MONTH).struct.unnest()
         first, second = first.cast(pl.Int32, strict=False), second.cast(pl.Int32, strict=False)
         days_first, days_second = (first > 12).sum(), (second > 12).sum()
@@ -214,6 +242,20 @@ def day_first(pieces: Iterable[pl.Series], columns: Columns, what: str, monthly:
             "the month; pass --dates day-first or --dates month-first"
         )
     return False
+
+
+def _year_may_lead(text: pl.Series) -> bool:
+    """Whether dates such as 26/03/14 make a better calendar with the year first than with it last."""
+    parts = text.str.extract_groups(r"^(\d\d)[-/.](0\d|1[0-2])[-/.]([0-2]\d|3[01])\b").struct.unnest()
+    if parts["1"].has_nulls() or parts["3"].n_unique() < 3:
+        return False
+
+    def in_order(*places: str) -> bool:
+        keys = parts.select(pl.concat_str(places)).to_series()
+        return keys.is_sorted() or keys.is_sorted(descending=True)
+
+    yearly = parts.n_unique(["1", "2"]) == 1
+    return in_order("1", "2", "3") and (yearly or not (in_order("3", "2", "1") or in_order("3", "1", "2")))
 
 
 def _not_a_time(name: str, cell: object) -> str:

@@ -39,9 +39,11 @@ PARTS = {
 ROW_NUMBER = Words(
     r"(no|nr|n|num|id|idx|index|row|row ?(no|id|number)|line|seq|year|#|unnamed: 0|column 1|序号|编号)\.?"
 )
-LABEL = Words(r"(is )?(anomaly|outlier|changepoint|label)")
+LABEL = Words(r"(is )?(anomaly|outlier|changepoint|label)|table")  # InfluxDB numbers each series' table
+CLOCK = Words(r"(time|zeit|时间)( ?[(\[]?hhmm.*)?")
 SENSOR = Words(
-    r"name|(sensor|device|host|station|machine|asset|meter|tag|series|metric|measurement|channel|variable|parameter)"
+    r"name|field|entity id"
+    r"|(sensor|device|host|station|machine|asset|meter|tag|series|metric|measurement|channel|variable|parameter)"
     r" ?(id|name|no)?|(传感器|设备|站点|测点|指标)(名称|编号)?"
 )
 BOOK = Words(r"(book|branch|store|entity|company|region)( ?(id|name|code))?|账套|账簿|分公司|门店")

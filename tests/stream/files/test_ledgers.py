@@ -98,6 +98,9 @@ def test_what_export_writes_is_inert_and_reads_back_exactly(saved):
         (down("2026-01", "2026-02").replace(",0,", ",1e18,"), "line 3: an amount has over 18"),
         (down("2026-01", "0226-02"), "line 3: the date is before 1800"),
         ("month,item,amount\n1,a,5\n2,a,3\n", "has no months"),
+        ("month,a\n2026-01,1.2k\n2026-02,1.3k\n2026-03,950\n", '"950" among numbers that end in "k"'),
+        ("month,a\n2026-01,5 CR\n2026-02,6 CR\n2026-03,7\n", '"7" among numbers that end in "cr"'),
+        ("date,item,amount\n26/01/05,a,1\n26/01/15,a,2\n26/02/06,a,3\n", "may begin with the year"),
         ("sales,growth\n5,1\n3,2\n", "has no months"),
         ("date,item,net,gross\n2026-01-01,a,1,2\n", "pass --amount with one of net, gross"),
         ("date,item,amount\n" + "".join(f"2026-01-01,item {n},5\n" for n in range(501)), "line 502: a book holds"),
@@ -107,3 +110,18 @@ def test_what_export_writes_is_inert_and_reads_back_exactly(saved):
 def test_a_bad_file_gets_the_place_and_the_cause(saved, content, message):
     with pytest.raises(UserError, match=message):
         books(saved(content))
+
+
+@pytest.mark.parametrize(("cell", "amount"), [(" $ -   ", 0), ("- €", 0), ("1.2万", 12_000), ("(3亿元)", -3 * 10**8)])
+def test_accountants_amounts(saved, cell, amount):
+    found = figures(saved(f"month,sales\n2026-01,{cell}\n2026-02,{cell}\n2026-03,950\n"))
+    assert [month["sales"] for month in found.values()] == [amount, amount, 950]
+
+
+def test_october_that_a_spreadsheet_took_for_a_number(saved):
+    assert [*figures(saved(down("2026.09", "2026.1")))] == [JANUARY + 8, JANUARY + 9]
+
+
+def test_percentages_are_the_same_down_and_across(saved):
+    across = figures(saved("item,2026-01,2026-02\nmargin %,12.5%,13%\ngrowth,1%,2%\n"))
+    assert across == figures(saved("month,margin %,growth\n2026-01,12.5%,1%\n2026-02,13%,2%\n"))

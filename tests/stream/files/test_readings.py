@@ -201,3 +201,34 @@ def test_a_bad_file_gets_the_place_and_the_cause(saved, content, message):
 def test_a_file_that_is_not_there(tmp_path):
     with pytest.raises(UserError, match="No such file"):
         read(tmp_path / "none.csv")
+
+
+@pytest.mark.parametrize(
+    ("header", "morning", "noon"),
+    [
+        ("Time", "5:15:00 a.m.", "1:00:00 p.m."),
+        ("Time,AM/PM", "5:15:00,AM", "1:00:00,PM"),
+        ("Time", "0515", "1300"),
+        ("Time", "51500", "130000"),
+    ],
+)
+def test_times_of_day_beside_a_date(saved, header, morning, noon):
+    rows = plain(saved(f"Date,{header},v\n2026-03-14,{morning},5\n2026-03-14,{noon},3\n"))
+    assert rows == [(datetime(2026, 3, 14, 5, 15), [5]), (datetime(2026, 3, 14, 13), [3])]
+
+
+def test_an_unreadable_time_of_day_is_not_passed_over(saved):
+    with pytest.raises(UserError, match='"Time" is "5:15 CET", which is not a time'):
+        read(saved("Date,Time,v\n2026-03-14,5:15 CET,5\n2026-03-14,5:16 CET,3\n"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "table,_time,_value,_field\n0,2026-03-12,5,a\n0,2026-03-13,3,a\n1,2026-03-14,7,b\n",
+        "entity_id,_value,last_changed\na,5,2026-03-12\na,3,2026-03-13\nb,7,2026-03-14\n",
+    ],
+)
+def test_exports_of_influxdb_and_home_assistant_keep_their_series_apart(saved, content):
+    found = [(sensor, values) for sensor, _, values in read(saved(content))]
+    assert found == [("a", {"_value": 5}), ("a", {"_value": 3}), ("b", {"_value": 7})]
