@@ -1,6 +1,7 @@
 """Ledger entries from a topic's own JSON, or from Debezium's change events."""
 
 import base64
+import re
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any
@@ -12,6 +13,7 @@ from stream.formats.pieces import Refused, Source, shown
 from stream.formats.records import Entry, LedgerRecord, Void
 
 _DAYS = 100_000  # a smaller number in a date column counts days since 1970
+_UNPLAIN = re.compile(r"^0\d|[^-.\d]")  # decimal.handling.mode=string writes no leading zero, plus sign or exponent
 
 
 def mapped(document: dict[str, Any], key: Any, mapping: LedgerMapping, calendar: Calendar) -> list[LedgerRecord]:
@@ -124,11 +126,8 @@ def _decimal(value: Any, field: Any, mapping: LedgerMapping) -> Any:
         scale = parameters.get("scale") if isinstance(parameters, dict) and field.get("type") == "bytes" else None
     if not isinstance(value, str):
         return value
-    if scale is None:
-        try:
-            return Decimal(value)
-        except ArithmeticError:
-            pass
+    if scale is None and ((field and field.get("type") == "string") or not _UNPLAIN.search(value)):
+        return value
     try:
         digits = base64.b64decode(value, validate=True)
         if not digits:

@@ -145,6 +145,18 @@ def test_an_update_leaves_no_entry_behind_in_another_book(before, book):
     assert ledger(record(event("u", before, ROW), KEY), mapping=DEBEZIUM)[0] == [Void("shop", book, "t:7"), CHANGED]
 
 
+@pytest.mark.parametrize("total", ["0123", "+123", "12E4", "1e+2"])
+def test_base64_that_only_resembles_a_number_is_refused(total):
+    records, [refusal] = ledger(record(event("c", after=ROW | {"total": total}), KEY), mapping=DEBEZIUM)
+    assert (records, refusal.reason) == ([], "scale")
+
+
+@pytest.mark.parametrize("total", ["1234", "0", "0.50", "-120"])
+def test_a_decimal_written_as_a_string_is_taken(total):
+    [entry], _ = ledger(record(event("c", after=ROW | {"total": total}), KEY), mapping=DEBEZIUM)
+    assert entry.amount == Decimal(total)
+
+
 def test_a_decimal_of_unknown_scale_is_refused_until_the_scale_is_set():
     value = record(event("c", after=ROW | {"total": "+/g="}), KEY)
     records, [refusal] = ledger(value, mapping=DEBEZIUM)
