@@ -29,6 +29,7 @@ def usual_places(places: Floats, values: Floats) -> Floats:
     usual[count == 0] = np.nanmax(usual, initial=0)  # an item never stated is written like the others
     # Round numbers mean coarse rounding only if they vary: a rent of 5000 is exact.
     varied = (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) >= 5
+    usual[varied & ((values % 1 == 0).sum(axis=0) >= 0.9 * count)] = 0  # exports also pad whole numbers with ".00"
     tens = (values % 10.0 ** np.arange(1, 7)[:, None, None] == 0).sum(axis=1) >= 0.8 * count
     found: Floats = usual - tens.sum(axis=0) * (varied & (usual == 0))
     return found

@@ -85,11 +85,12 @@ def test_a_broken_sum_is_reported_even_in_the_first_month():
     assert list(blamed([amounts(total=330, a=100, b=200)], SUM)) == [0]
 
 
-def test_tolerance_follows_rounding():
+@pytest.mark.parametrize("padding", ["", ".00"])
+def test_tolerance_follows_rounding(padding):
     assert blamed([amounts(total=301, a=100, b=200)], SUM) == {}
     assert blamed([amounts(total="300.05", a="100.00", b="200.00")], SUM) != {}
     thousands = [
-        amounts(total=(a + b + a % 2) * 1000, a=a * 1000, b=b * 1000)
+        amounts(total=f"{a + b + a % 2}000{padding}", a=f"{a}000{padding}", b=f"{b}000{padding}")
         for a, b in np.arange(500, 540).reshape(-1, 2) // 3
     ]
     assert not set(blamed(thousands, SUM)) & set(range(10, 20))
