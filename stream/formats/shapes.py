@@ -16,7 +16,8 @@ from stream.formats.pieces import Refused, Source, shown
 from stream.formats.records import Record
 
 SENSOR_KEYS = ("sensor", "sensor_id", "sensorId", "device", "device_id", "deviceId", "name", "id")
-TIME_KEYS = ("ts", "timestamp", "time", "datetime", "@timestamp")
+TIME_KEYS: tuple[str, ...] = ("ts", "timestamp", "time", "datetime", "@timestamp", "timeStamp", "dateTime")
+TIME_KEYS += ("Timestamp", "TimeStamp", "Time", "DateTime")  # as .NET and Go write them
 MISSING = {"", "null", "none", "na", "n/a"}
 _LABELS = {*SENSOR_KEYS, *TIME_KEYS}
 _SCALARS = {float, int, bool, type(None)}

@@ -26,6 +26,8 @@ ROW = ("pump", TIME, VALUES)
         NATIVE | {"site": "north", "meta": {"firmware": 3}},
         NATIVE | {"values": {"flow": "31.2", "starts": " 7 "}},
         {"sensor": "pump", "timestamp": SECONDS, "values": VALUES},
+        {"deviceId": "pump", "timeStamp": SECONDS, **VALUES},
+        {"sensor": "pump", "Timestamp": SECONDS, **VALUES},
         {"device_id": "pump", "time": SECONDS, "site": "north", "tags": [1], **VALUES},
         {"sensor": "pump", "ts": [SECONDS], "values": {"flow": [31.2], "starts": [7]}},
         {"sensor": "pump", "ts": [str(SECONDS)], "values": {"flow": ["31.2"], "starts": [7]}},
