@@ -1,4 +1,4 @@
-"""Train the shared TST-Lite on generated series: `python -m detectors.sensor.pretrain`. Takes minutes on one core."""
+"""Train the shared TST-Lite on generated series: `python -m detectors.sensor.pretrain`. It needs no GPU."""
 
 from itertools import repeat
 
