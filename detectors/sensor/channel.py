@@ -7,7 +7,20 @@ import numpy as np
 from detectors.sensor import evidence, forecast, memory, partner, rhythm
 from detectors.sensor.evidence import BLIP, LANES
 from detectors.sensor.forward import forward, slide
-from detectors.sensor.lanes import WIDTH, Lanes, compiled, gather, lane, load, maximum, minimum, splat, store, total
+from detectors.sensor.lanes import (
+    WIDTH,
+    Lanes,
+    compiled,
+    gather,
+    lane,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    total,
+    where_less,
+)
 from detectors.sensor.model import DISTURBANCE, NEXT_STEP, OFFSET, WINDOW
 from detectors.sensor.records import Record
 from detectors.sensor.units import OPENING, SETTLING
@@ -37,6 +50,10 @@ MENDING, MENDED = 6, 1.5  # readings after a plain fault, and the typical deviat
 SUDDEN_SHARE = 0.84  # of the blame; above it, an alert names the forecast as what was expected, and not the baseline
 SUDDEN = np.array([name in ("surprise", "roughness") for name in LANES], np.float32)
 PLAIN = np.array([name in ("surprise", "deviation", "shift") for name in LANES], np.float32)
+_LOOKBACK = {"surprise": 8, "roughness": 32} | dict.fromkeys(
+    ["offset", "disturbance", "novelty", "strangeness"], WINDOW
+)
+LOOKBACK = np.array([_LOOKBACK.get(name, 0) for name in LANES], np.float32)  # readings that each kind leans on
 NOVELTY = LANES.index("novelty")
 
 # Parts that a benchmark can switch off, to measure what each is worth.
@@ -77,6 +94,8 @@ def judge(
     bar = evidence.bars(channel)
     smoothed = evidence.smooth(channel, raw, bar)
     strengths = evidence.strengths(channel, smoothed, bar) * load(design.used, 0) * (channel.age >= SEEN)
+    if sensor.resumed:  # what looks back across a break sees a jump that never happened
+        strengths = where_less(sensor.age - sensor.resumed, load(LOOKBACK, 0), 0, strengths)
     blames = evidence.blames(channel, smoothed, strengths, sensor.direction)
     channel.strength, channel.blame = _combined(strengths), _combined(blames)
     sudden = _combined(blames * load(SUDDEN, 0)) > SUDDEN_SHARE * channel.blame

@@ -44,7 +44,7 @@ SENSOR = record(
     *_each("i8", "seen age time"),  # readings in all and since it began to learn; the latest one's time
     # rhythm.py
     *_each("f8", "cadence strides period pooled"),
-    *_each("i8", "filled searches"),
+    *_each("i8", "filled searches broke resumed"),  # the ages at its last break, and at its last rare one
     ("laps", "f8", 2),
     ("slot", "i8", 2),
     # incident.py

@@ -21,6 +21,9 @@ OFFSET_RATE = 0.0015  # per reading: how fast a profile as a whole follows drift
 TRUST_RATE = 0.0025  # per reading: how fast trust follows a profile's record
 DOUBT, CONVINCED = 0.28, 1.1  # the share of a profile's pull that came true, at which trust begins and is complete
 
+BREAK = 8  # readings missed, after which the next do not follow on from the last
+RARE_BREAK = 256  # readings since the break before; more frequent ones are learned like any habit
+
 POOLS = (1, 4, 16)  # readings to a point of history, in turn; periods up to 8,000 readings can be seen
 SHORTEST_PERIOD = 12  # points; the forecast already covers anything shorter
 PERIODIC = 0.45  # the autocorrelation that a period must keep over all its repeats; lower chases beats that wander
@@ -36,10 +39,14 @@ def advance(sensor: Record, channels: np.ndarray, time: int) -> None:
         sensor.gaps[sensor.age - 1] = gap
         sensor.cadence = _median(sensor.gaps, sensor.age)
     sensor.time = time
-    sensor.strides += max(1.0, np.rint(gap / sensor.cadence)) if sensor.cadence > 0 else 1.0
+    strides = max(1.0, np.rint(gap / sensor.cadence)) if sensor.cadence > 0 else 1.0
+    sensor.strides += strides
+    if strides > BREAK:
+        sensor.resumed = sensor.age if sensor.age - sensor.broke > RARE_BREAK else sensor.resumed
+        sensor.broke = sensor.age
     for profile in (CYCLE, WEEK):
         if profile == CYCLE and sensor.period:
-            turn, readings = 1 / sensor.period, sensor.period
+            turn, readings = (strides if strides > BREAK else 1) / sensor.period, sensor.period
         else:
             turn, readings = gap / SECONDS[profile], SECONDS[profile] / max(sensor.cadence, 1e-9)
         sensor.laps[profile] += turn

@@ -78,7 +78,7 @@ FAULTS = (
 
 def cues(start: float) -> Iterator[Cue]:
     """The plant's readings, for ever, and the same in every run. `start` is in seconds since the epoch."""
-    dice, began, stopped = random.Random(0), 0.0, dict.fromkeys(MACHINES, 0.0)
+    dice, began = random.Random(0), 0.0
     for tick in count(-HISTORY * RATE):
         at = tick / RATE
         if at > 0 and at % ROUND == 0:
@@ -86,14 +86,13 @@ def cues(start: float) -> Iterator[Cue]:
         into = at - began
         due = {fault.sensor: fault for fault in FAULTS if fault.at <= into <= fault.at + fault.seconds}
         for sensor in MACHINES:
-            values, fault = _healthy(sensor, at - stopped[sensor], dice), due.get(sensor)
+            values, fault = _healthy(sensor, at, dice), due.get(sensor)
             records = [{"sensor": sensor, "ts": datetime.fromtimestamp(start + at, UTC), "values": values}]
             if fault is None:
                 yield Cue(at, sensor, records)
             elif into == fault.at + fault.seconds:
                 yield Cue(at, sensor, records, repair="the fault is cleared")
             else:
-                stopped[sensor] += (fault.shifts is None) / RATE
                 for name, shift in (fault.shifts or {}).items():
                     values[name] = round(values[name] + shift * min(1, (into - fault.at) / fault.onset), 3)
                 yield Cue(at, sensor, records if fault.shifts else [], fault.story if into == fault.at else None)
