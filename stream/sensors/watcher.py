@@ -141,7 +141,8 @@ class Watcher:
 
     def _survey(self) -> None:
         """Look for sensors that have stopped, and write the summary."""
-        self._surveyed, horizon, roster = now(), self._hold.horizon, self._roster
+        self._surveyed, roster = now(), self._roster
+        horizon = self.shard.watermark - self._settings.kafka.allowance
         if horizon > self._listen_from:
             for slot in pulse.fallen_silent(roster.records, horizon):
                 name, sensor = roster.names[slot], roster.records[slot]
