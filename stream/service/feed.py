@@ -27,7 +27,8 @@ from stream.service.topics import Catalogue, Topic
 from stream.settings import Settings
 
 TICK_SECONDS = 0.25  # an agent with no records still gets a turn this often
-CHORES_SECONDS = 1  # between commits to Kafka, and between looks at the topics
+CHORES_SECONDS = 1  # between looks at the topics
+BOOKMARK_SECONDS = 5  # between commits to Kafka; a crash repeats that much of ingest
 RETRY_SECONDS = 1.5  # longer than a heartbeat, so that a worker that lost its shards finds out before it retakes them
 ANSWER_SECONDS = 30  # for any one request to Kafka
 
@@ -62,7 +63,7 @@ class Feed:
         self._rebalances = 0
         self._loaded: dict[Stage, list[TopicPartition]] | None = None
         self._turns: dict[Stage, float] = {}
-        self._chores_at = 0.0
+        self._chores_at = self._bookmark_at = 0.0
         self.refusal: asyncio.Future[None] = asyncio.Future()  # fails with what no retry can cure
 
     async def connect(self) -> None:
@@ -173,8 +174,10 @@ class Feed:
         """Before the fetch is used, so that records of a replaced topic are not taken for the old one's."""
         if await asyncio.to_thread(self._catalogue.look) != self._topics:
             raise TopicsChanged("a topic was replaced or given more partitions")
-        with suppress(aiokafka.errors.CommitFailedError):  # a rebalance has begun
-            await self._bookmark(reader, ANSWER_SECONDS)
+        if time.monotonic() > self._bookmark_at:
+            self._bookmark_at = time.monotonic() + BOOKMARK_SECONDS
+            with suppress(aiokafka.errors.CommitFailedError):  # a rebalance has begun
+                await self._bookmark(reader, ANSWER_SECONDS)
         for name in (topic for stage in self._stages for topic in stage.topics):
             lags = (at.end - at.position for (topic, _), at in extents.items() if topic == name and at.end)
             metrics.LAG.labels(name).set(sum(max(lag, 0) for lag in lags))

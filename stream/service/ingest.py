@@ -26,7 +26,7 @@ from stream.service.topics import Topic, resume
 R = TypeVar("R", bound=Rows)
 
 LEAD_ROWS = 300_000  # how far the partitions together may run ahead of the slowest; these rows may have to be held
-BUSY_BEAT = SECOND // 2  # between reports of progress, which are what lets held rows go
+BUSY_BEAT = SECOND  # between reports of progress, which are what lets held rows go
 IDLE_BEAT = 5 * SECOND
 STANDSTILL = 30 * SECOND  # of the slowest partition, before the worker says so; longer than a rebalance
 SETTLE = 5 * SECOND  # beyond the reordering allowance, after which no row is still held
