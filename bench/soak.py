@@ -21,7 +21,7 @@ with (
     Lab(kafka, redis, folder).site(ledgers={"shop": {"relations": RELATIONS}}) as site,
 ):
     offbeat, plant = Offbeat(Lab(kafka, redis, folder), site), Plant(sensors=SENSORS)
-    producer, start = Producer({"bootstrap.servers": kafka.address}), time.monotonic()
+    producer, start = Producer({"bootstrap.servers": kafka.address, "log_level": 0}), time.monotonic()
     print("minute  worker MB  auditor MB  Redis MB    readings  alerts  dead letters")
     for second in range(minutes * 60 + 1):
         readings = (

@@ -30,7 +30,7 @@ def flow(offbeat: Offbeat, plant: Plant, rate: int, seconds: float = SECONDS) ->
             if (message := consumer.poll(0.2)) and (alert := alerts.decode(message.value())).kind == "sensor":
                 delays.append(time.time() - alert.at.timestamp())
 
-    listener = threading.Thread(target=listen)
+    listener = threading.Thread(target=listen, daemon=True)
     listener.start()
     time.sleep(1)
     pid = offbeat.workers[0].process.pid
