@@ -116,7 +116,7 @@ def _merge(parts: list[dict[str, float]]) -> tuple[list[dict[str, float]], int]:
         seen.add(mark)
         last = readings[-1] if readings else {}
         if last and len(last) + len(part) <= CHANNELS and all(isnan(last.get(channel, np.nan)) for channel in stated):
-            readings[-1] = part | last | stated
+            last |= {channel: value for channel, value in part.items() if isnan(last.get(channel, np.nan))}
         else:
             readings.append(part)
     return readings, len(parts) - len(seen)
