@@ -67,7 +67,8 @@ def commands(lab: Lab, readings: int, rounds: int) -> None:
             ["detect", small],
             ["audit", table],
         ):
-            timed = [seconds(OFFBEAT, *line, "--config", site.config, first_line="watch" in line) for _ in range(5)]
+            config = [] if line == ["--help"] else ["--config", site.config]
+            timed = [seconds(OFFBEAT, *line, *config, first_line="watch" in line) for _ in range(5)]
             print(f"{line[0]:14} {spread(timed, 2)} s", flush=True)
         sending = seconds(OFFBEAT, "send", large, "--sensor", "large", "--config", site.config)
         print(f"send on {readings // 2:,} rows: {sending:.1f} s")
