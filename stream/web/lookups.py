@@ -27,9 +27,9 @@ URGENCY = {"firing": 0, "silent": 1, "learning": 2, "watching": 3}
 
 
 class Lookups:
-    def __init__(self, settings: Settings, store: Store, board: Board) -> None:
+    def __init__(self, settings: Settings, store: Store) -> None:
         self._settings, self._store = settings, store
-        self._alerts = Shared(board.look, FRESH_SECONDS / 4)
+        self._alerts = Shared(Board(store).look, FRESH_SECONDS / 4)
         self._subjects = Shared(self._read_subjects, FRESH_SECONDS)
         self._listing: tuple[object, bytes] = None, b""
 

@@ -14,7 +14,6 @@ from stream.errors import UserError
 from stream.service.health import Health
 from stream.settings import Settings
 from stream.web import console
-from stream.web.board import Board
 from stream.web.hosts import guard
 from stream.web.lookups import Lookups
 
@@ -42,9 +41,9 @@ def serving(settings: Settings, health: Health) -> Iterator[None]:
 
     async def serve() -> None:
         host, _, port = settings.http.bind.rpartition(":")
-        host, board = host.strip("[]"), Board(store)
+        host = host.strip("[]")
         app = web.Application(middlewares=[guard(host)])
-        app.add_routes(probes(health) + console.routes(Lookups(settings, store, board)))
+        app.add_routes(probes(health) + console.routes(Lookups(settings, store)))
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=STOP_SECONDS / 10)
         try:
             await runner.setup()
@@ -52,11 +51,12 @@ def serving(settings: Settings, health: Health) -> Iterator[None]:
         except Exception as error:
             return started.set_exception(error)
         started.set_result(None)
-        chores = [asyncio.create_task(board.ring())]
-        if settings.alertmanager.url:
-            chores.append(asyncio.create_task(alertmanager.forward(settings.alertmanager.url, store, board)))
+        url = settings.alertmanager.url
+        forwarding = asyncio.create_task(alertmanager.forward(url, store)) if url else None
         await asyncio.wrap_future(stopped)
-        return await runner.cleanup()  # asyncio.run then cancels the chores
+        if forwarding:
+            forwarding.cancel()
+        return await runner.cleanup()
 
     thread = threading.Thread(target=asyncio.run, args=[serve()], name="web", daemon=True)
     thread.start()

@@ -16,8 +16,7 @@ from msgspec.structs import replace
 from state.store import Store
 from stream import alertmanager as forwarding
 from stream import alerts
-from stream.alertmanager import OWED, SETTLE, SHOWN, VALID, delivered, message, noted
-from stream.web import board
+from stream.alertmanager import OWED, SETTLE, SHOWN, VALID, aged, delivered, message, noted
 from tests.docker.programs import alertmanager, ask
 from tests.site import until
 
@@ -56,31 +55,39 @@ def test_an_incident_is_shown_for_long_enough_to_notify_and_keeps_its_words():
 def test_an_old_alert_waits_while_its_sensor_races_through_a_backlog():
     alert = firing("pump", NOW - timedelta(days=3))
     note = noted(None, alert, CLOCK, standing_still)
-    note = noted(note, alert, CLOCK + SETTLE, lambda _: 3600)
+    note = aged(note, CLOCK + SETTLE, lambda _: 3600)
     assert delivered(note, CLOCK + SETTLE, True) is None
     assert noted(note, resolved(alert), CLOCK + SETTLE + 1, standing_still).stage == "done"
     # At the pace of the wall clock it is live data with a wrong clock, or the backlog has ended.
-    assert noted(note, alert, CLOCK + 2 * SETTLE, lambda _: 3600 + SETTLE).stage == "owed"
+    note = noted(note, replace(alert, revision=2), CLOCK + 2 * SETTLE - 1, standing_still)  # which delays nothing
+    assert aged(note, CLOCK + 2 * SETTLE, lambda _: 3600 + SETTLE).stage == "owed"
+
+
+def test_a_repeat_of_an_earlier_revision_changes_nothing():
+    note = noted(None, alert := firing("pump", NOW), CLOCK, standing_still)
+    note = noted(note, resolved(alert), CLOCK + 1, standing_still)
+    assert noted(note, alert, CLOCK + 2, standing_still) == note
 
 
 def test_what_alertmanager_missed_is_owed_until_a_day_after_it_ends():
     note = noted(None, alert := firing("pump", NOW), CLOCK, standing_still)
     note = noted(note, resolved(alert), CLOCK + 2 * OWED, standing_still)
-    assert noted(note, None, CLOCK + 3 * OWED - 1, standing_still).stage == "owed"
-    assert noted(note, None, CLOCK + 3 * OWED + 1, standing_still) is None
+    note = noted(note, None, CLOCK + 2 * OWED + 1, standing_still)
+    assert (note.stage, aged(note, CLOCK + 3 * OWED - 1, standing_still)) == ("owed", None)
+    assert aged(note, CLOCK + 3 * OWED + 1, standing_still).stage == "done"
 
 
 @pytest.fixture
 def store(redis, monkeypatch):
     for name, seconds in {"TURN": 0.05, "RETRY": 0.05, "LEASE": 1, "RESEND": 0.5, "SHOWN": 2, "SETTLE": 0.3}.items():
         monkeypatch.setattr(forwarding, name, seconds)
-    monkeypatch.setattr(board, "DOUBT_SECONDS", 0)
     store = Store(f"redis://{redis.address}", uuid.uuid4().hex)
     store.prepare(1)
     return store
 
 
 def put(store, *batch):
+    """Into a shard's table alone, as if they had been published before Alertmanager was set."""
     store.client.hset(
         store.tables("sensors", 0).key("alerts"), mapping={each.id: alerts.encode(each) for each in batch}
     )
@@ -91,7 +98,7 @@ def forwarder(store, url):
     stop = Future()
 
     async def run():
-        task = asyncio.create_task(forwarding.forward(url, store, board.Board(store)))
+        task = asyncio.create_task(forwarding.forward(url, store))
         await asyncio.wrap_future(stop)
         task.cancel()
         with suppress(asyncio.CancelledError):
@@ -171,6 +178,27 @@ def test_nothing_is_lost_while_alertmanager_is_down(store, tmp_path):
             assert active(manager)["shop/main"]["labels"]["month"] == "2026-02"
         with manager:  # it starts with no alerts
             until(lambda: active(manager).keys() == {"lasting", "shop/main"})
+
+
+def test_every_incident_that_came_and_went_while_nobody_led_is_shown_in_its_own_words(store):
+    incidents = [firing(f"pump-{number}") for number in range(300)]
+    forwarding.hand_over(store, incidents + [resolved(alert) for alert in incidents])  # no shard has them any more
+    with listener() as (address, posts), forwarder(store, f"http://{address}"):
+        until(
+            lambda: posts and not store.client.exists(*(f"{store.name}:alertmanager:{t}" for t in ("notes", "inbox")))
+        )
+    for (_, body), shown in (posts[0], True), (posts[-1], False):
+        assert {each["labels"]["id"] for each in body} == {alert.id for alert in incidents}
+        assert {each["annotations"]["summary"] for each in body} == {"flow is 24.1"}
+        assert {datetime.fromisoformat(each["endsAt"]) > datetime.now(UTC) for each in body} == {shown}
+
+
+def test_what_alertmanager_took_just_before_it_failed_is_shown_again(store):
+    outbox, alert = forwarding.Outbox(store), firing("pump", NOW)
+    forwarding.hand_over(store, [alert, resolved(alert)])
+    outbox.keep(outbox.due(CLOCK))
+    outbox.doubt(CLOCK + 1)
+    assert outbox.due(CLOCK + 600)[alert.id].stage == "shown"
 
 
 def test_a_password_in_the_url_is_used_and_never_logged(store, caplog):
