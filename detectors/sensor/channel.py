@@ -6,7 +6,7 @@ import numpy as np
 
 from detectors.sensor import evidence, forecast, memory, partner, rhythm
 from detectors.sensor.evidence import BLIP, LANES
-from detectors.sensor.forward import forward, slide
+from detectors.sensor.forward import enter
 from detectors.sensor.lanes import (
     WIDTH,
     Lanes,
@@ -16,7 +16,6 @@ from detectors.sensor.lanes import (
     load,
     maximum,
     minimum,
-    splat,
     store,
     total,
     where_less,
@@ -63,25 +62,27 @@ DESIGN = np.dtype(
 
 
 @compiled
-def judge(
-    design: Record, network: Record, sensor: Record, channel: Record, value: float, theirs: float
-) -> tuple[float, float]:
-    """Set the channel's strength and blame, and learn. Return its forecast, and the value to name in an alert."""
+def prepare(design: Record, channel: Record, turn: Record) -> None:
+    """All that the network needs of the turn's number."""
     channel.age += 1
-    cyclic, baseline = rhythm.baselines(channel) if design.rhythm else (channel.level, channel.level)
-    deviation, step = value - baseline, abs(value - channel.latest)
+    turn.cyclic, turn.baseline = rhythm.baselines(channel) if design.rhythm else (channel.level, channel.level)
+    step = abs(turn.number - channel.latest)
     channel.run = 0 if step else min(channel.run + 1, STUCK)
     if step and (step < channel.step or not channel.step):
         channel.step = step
-    surprise = forecast.surprise(channel, value, baseline)
+    turn.surprise = forecast.surprise(channel, turn.number, turn.baseline)
+    turn.unit = channel.typical + RESOLUTION * channel.step + 1e-9
+    enter(turn, channel.window, _within(turn.number - turn.baseline, WINDOW_TAME * turn.unit), turn.unit)
 
-    code, outputs, scale = splat(0), splat(0), 0.0
-    if design.network:
-        unit = channel.typical + RESOLUTION * channel.step + 1e-9
-        slide(channel.window, _within(deviation, WINDOW_TAME * unit))
-        code, outputs, scale = forward(network, channel.window, unit)
-        scale = min(scale, FLAT * math.sqrt(abs(scale**2 - unit**2)))
-    novelty, extreme = memory.novelty(channel, code), value - channel.level
+
+@compiled
+def judge(design: Record, sensor: Record, channel: Record, turn: Record, theirs: float) -> tuple[float, float]:
+    """Set the channel's strength and blame, and learn. Return its forecast, and the value to name in an alert."""
+    value, cyclic, baseline = turn.number, turn.cyclic, turn.baseline
+    deviation, surprise = value - baseline, turn.surprise
+    code, outputs = load(turn.code, 0), load(turn.outputs, 0)
+    scale = min(turn.scale, FLAT * math.sqrt(abs(turn.scale**2 - turn.unit**2)))
+    novelty, extreme = turn.novelty, value - channel.level
     offset, disturbance = lane(outputs, OFFSET) * scale, max(lane(outputs, DISTURBANCE), 0) * scale
     own = partner.unexplained(channel, theirs, deviation)
 

@@ -16,7 +16,7 @@ from detectors.sensor import incident, kernel
 from detectors.sensor.channel import DESIGN
 from detectors.sensor.forward import NETWORK, pack
 from detectors.sensor.model import Model, shared_model
-from detectors.sensor.records import CHANNEL, INCIDENTS, SENSOR, Pool, Record
+from detectors.sensor.records import CHANNEL, INCIDENTS, SENSOR, TURN, Pool, Record
 from detectors.sensor.verdicts import Change, Finding, Status, Tuning, Verdicts
 
 MAX_CHANNELS = 256  # of one sensor; past it, a new channel replaces the one unseen for longest
@@ -45,7 +45,8 @@ class Fleet:
         self._sensors, self._channels = Pool(SENSOR), Pool(CHANNEL)
         self._slots: dict[str, int] = {}
         self._names: dict[str, list[str]] = {}  # each sensor's channels, in the order of their records
-        self._networks = Pool(NETWORK)
+        self._networks, self._turns = Pool(NETWORK), Pool(TURN)
+        self._turns.take(MAX_CHANNELS)
         self._versions: list[str] = []  # of the networks, in order
         self._model(SHARED)
         self.design = np.ones(1, DESIGN)  # a benchmark may switch parts off
@@ -74,7 +75,7 @@ class Fleet:
         while True:
             memory = self._channels.raw(0, len(self._channels.records))
             state = self.design, self._networks.records, self._sensors.records, self._channels.records, memory
-            row, reason = kernel.run(row, *state, *batch, scores, verdicts.expected, incidents)
+            row, reason = kernel.run(row, *state, self._turns.records, *batch, scores, verdicts.expected, incidents)
             if reason == kernel.DONE:
                 return verdicts
             name = readings.sensors[readings.sensor[row]]

@@ -5,9 +5,10 @@ The weights are a ridge regression, solved in closed form from running sums.
 
 import numpy as np
 
-from detectors.sensor.lanes import allocating, compiled
-from detectors.sensor.records import FEATURES, Record
+from detectors.sensor.lanes import allocating, compiled, load, repeat, store, where_less
+from detectors.sensor.records import FEATURES, PLACES, Record
 
+SIDE = FEATURES + 1  # of the matrix of sums
 LAGS = 4
 GUESS, PULL, RHYTHM, STEP = range(LAGS, LAGS + 4)  # places among the features; the last is what they predict
 REFIT = 64  # readings between solutions: more is cheaper, and slower to follow
@@ -31,10 +32,10 @@ def surprise(channel: Record, value: float, baseline: float) -> float:
 
 @compiled
 def learn(channel: Record) -> None:
-    features = channel.features
-    for row in range(FEATURES + 1):
-        for column in range(FEATURES + 1):
-            channel.products[row, column] += features[row] * features[column]
+    columns = repeat(channel.features, 0, SIDE)
+    for row in range(0, SIDE, 2):  # two rows fill the lanes
+        rows = where_less(load(PLACES, 0), SIDE, channel.features[row], channel.features[row + 1])
+        store(channel.products, row * SIDE, load(channel.products, row * SIDE) + rows * columns)
     if channel.settled % REFIT == 0 or channel.settled == REFIT // 4 or channel.settled == REFIT // 2:
         _refit(channel)
 
@@ -42,19 +43,19 @@ def learn(channel: Record) -> None:
 @allocating
 def _refit(channel: Record) -> None:
     """Gauss–Jordan elimination, which needs no pivoting here: the ridge keeps the matrix positive definite."""
-    system = np.empty((FEATURES, FEATURES + 1))
+    system = np.empty((FEATURES, SIDE))
     for row in range(FEATURES):
-        for column in range(FEATURES + 1):
+        for column in range(SIDE):
             system[row, column] = channel.products[row, column]
         # Against the step's own size too, or a feature that has barely moved gets a vast weight.
         system[row, row] += RIDGE * (system[row, row] + channel.products[STEP, STEP]) + 1e-20
-    for row in range(FEATURES + 1):
-        for column in range(FEATURES + 1):
+    for row in range(SIDE):
+        for column in range(SIDE):
             channel.products[row, column] *= KEPT
     for pivot in range(FEATURES):
         for row in range(FEATURES):
             factor = system[row, pivot] / system[pivot, pivot] if row != pivot else 0.0
-            for column in range(pivot, FEATURES + 1):
+            for column in range(pivot, SIDE):
                 system[row, column] -= factor * system[pivot, column]
     for row in range(FEATURES):
         channel.weights[row] = system[row, STEP] / system[row, row]

@@ -1,27 +1,26 @@
-"""The compiled twin of network.py: one channel's window through the network, without torch."""
+"""The compiled twin of network.py: the windows of a reading's channels through the network, without torch."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from detectors.sensor import attention
 from detectors.sensor.lanes import (
     WIDTH,
     Lanes,
     compiled,
     dense,
     dense_each,
-    exp,
     load,
     magnitude,
     maximum,
-    minimum,
+    multiply_add,
     splat,
     sqrt,
     store,
-    sum_fours,
     total,
+    where_less,
 )
 from detectors.sensor.model import (
-    ATTENTION_LIMIT,
     HEAD,
     KINDS,
     LEAK,
@@ -34,9 +33,9 @@ from detectors.sensor.model import (
     Model,
     positions,
 )
-from detectors.sensor.records import Record, record
+from detectors.sensor.records import PLACES, Record, record
 
-TST_LITE, AUTOENCODER = KINDS.index("tst-lite"), KINDS.index("autoencoder")
+TST_LITE, PCA, AUTOENCODER = map(KINDS.index, ("tst-lite", "pca", "autoencoder"))
 
 # Each kind's layers by their names in torch, with the number of 16 × 16 tiles that each is cut into.
 DECODER = {"decoder.0": 2, "decoder.2": 2}
@@ -51,7 +50,6 @@ _TILES = {name: count for layers in LAYERS.values() for name, count in layers.it
 NETWORK = record(
     *((name.replace(".", ""), "f4", (count, WIDTH + 1, WIDTH)) for name, count in _TILES.items()),
     ("position", "f4", (STEPS, WIDTH)),
-    *((scratch, "f4", (STEPS, WIDTH)) for scratch in ("patches", "tokens", "keys", "values")),
     ("kind", "i8"),
 )
 
@@ -68,6 +66,7 @@ def pack(model: Model) -> NDArray[np.void]:
         if len(tiles) != count or not np.isfinite(tiles).all():
             raise ValueError(f"layer {name} of model {model.version} is missing or damaged: train the model again")
         packed[name.replace(".", "")] = tiles
+    attention.reverse(packed["key"][0, 0])
     return packed
 
 
@@ -83,62 +82,65 @@ def _tiles(weight: NDArray[np.float32], bias: NDArray[np.float32]) -> list[NDArr
 
 
 @compiled
-def slide(window: NDArray[np.float32], newest: float) -> None:
-    for start in range(0, WINDOW, WIDTH):
-        store(window, start, load(window, start + 1))  # the window has a spare place at its end
-    window[WINDOW - 1] = newest
-
-
-@compiled
-def forward(network: Record, window: NDArray[np.float32], typical: float) -> tuple[Lanes, Lanes, float]:
-    """The code, the decoder's outputs, and the scale in which those are given."""
+def enter(turn: Record, window: NDArray[np.float32], newest: float, typical: float) -> None:
+    """Slide the window on, and make it the network's input."""
     squares = splat(0)
     for start in range(0, WINDOW, WIDTH):
-        squares = squares + load(window, start) * load(window, start)
-    scale = np.sqrt(typical * typical + SHARE / WINDOW * total(squares))
-    gain = 1 / scale
+        moved = load(window, start + 1)  # the window has a spare place at its end
+        moved = where_less(load(PLACES, 0), WINDOW - 1 - start, moved, newest)
+        store(window, start, moved)
+        squares = multiply_add(moved, moved, squares)
+    turn.scale = np.sqrt(typical * typical + SHARE / WINDOW * total(squares))
+    gain = 1 / turn.scale
+    for start in range(0, WINDOW, PATCH):
+        patch = load(window, start) * gain
+        store(turn.patches, start, patch / sqrt(multiply_add(patch * SQUASH**-2, patch, 1)))
+
+
+@compiled
+def forward(network: Record, turns: np.ndarray) -> None:
+    """Set each turn's code and outputs. A layer takes all channels in a row, so that the processor overlaps them."""
     if network.kind == TST_LITE:
-        code = _attend(network, window, gain)
-    elif network.kind == AUTOENCODER:
-        low, high = _project(network.encoder0, 0, window, gain), _project(network.encoder0, STEPS, window, gain)
-        code = _narrow(network.encoder2, low, high)
-    else:
-        code = _project(network.project, 0, window, gain)
-        return code, dense(code, network.decoder, 0), scale
-    return code, _perceptron(network.decoder0, network.decoder2, code), scale
+        _encode(network, turns)
+    for turn in turns:
+        if network.kind == TST_LITE:
+            code = dense(load(turn.state, 0), network.squeeze, 0)
+        elif network.kind == AUTOENCODER:
+            low, high = _project(network.encoder0, 0, turn), _project(network.encoder0, STEPS, turn)
+            code = _narrow(network.encoder2, low, high)
+        else:
+            code = _project(network.project, 0, turn)
+        store(turn.code, 0, code)
+    for turn in turns:
+        if network.kind == PCA:
+            store(turn.outputs, 0, dense(load(turn.code, 0), network.decoder, 0))
+        else:
+            store(turn.outputs, 0, _perceptron(network.decoder0, network.decoder2, load(turn.code, 0)))
 
 
 @compiled
-def _attend(network: Record, window: NDArray[np.float32], gain: float) -> Lanes:
-    for step in range(STEPS):
-        store(network.patches, step * WIDTH, _patch(window, step, gain))
-    dense_each(network.patches, network.embed, network.tokens)
-    for start in range(0, WINDOW, WIDTH):
-        store(network.tokens, start, magnitude(load(network.tokens, start)) + load(network.position, start))
-    state = load(network.tokens, WINDOW - WIDTH) + dense(load(network.patches, WINDOW - WIDTH), network.skip, 0)
-    query = dense(state, network.query, 0) * HEAD**-0.5
-    dense_each(network.tokens, network.key, network.keys)
-    dense_each(network.tokens, network.value, network.values)
-    weights = values = splat(0)  # a head's four lanes all hold its weight
-    for start in range(0, WINDOW, WIDTH):
-        match = sum_fours(query * load(network.keys, start))
-        weight = exp(minimum(maximum(match, -ATTENTION_LIMIT), ATTENTION_LIMIT))
-        weights, values = weights + weight, values + weight * load(network.values, start)
-    state = state + dense(values / weights, network.mix, 0)
-    return dense(state + _perceptron(network.mlp0, network.mlp2, state), network.squeeze, 0)
+def _encode(network: Record, turns: np.ndarray) -> None:
+    newest = WINDOW - WIDTH
+    for turn in turns:
+        dense_each(turn.patches, network.embed, turn.tokens)
+        for start in range(0, WINDOW, WIDTH):
+            store(turn.tokens, start, magnitude(load(turn.tokens, start)) + load(network.position, start))
+    for turn in turns:
+        store(turn.state, 0, load(turn.tokens, newest) + dense(load(turn.patches, newest), network.skip, 0))
+        store(turn.query, 0, dense(load(turn.state, 0), network.query, 0) * HEAD**-0.5)
+    for turn in turns:
+        attention.weigh(network.key, turn)
+    for turn in turns:
+        store(turn.state, 0, load(turn.state, 0) + dense(attention.attend(network.value, turn), network.mix, 0))
+    for turn in turns:
+        store(turn.state, 0, load(turn.state, 0) + _perceptron(network.mlp0, network.mlp2, load(turn.state, 0)))
 
 
 @compiled
-def _patch(window: NDArray[np.float32], step: int, gain: float) -> Lanes:
-    patch = load(window, step * PATCH) * gain
-    return patch / sqrt(patch * patch * SQUASH**-2 + 1)
-
-
-@compiled
-def _project(tiles: NDArray[np.float32], first: int, window: NDArray[np.float32], gain: float) -> Lanes:
+def _project(tiles: NDArray[np.float32], first: int, turn: Record) -> Lanes:
     result = splat(0)
     for step in range(STEPS):
-        result = result + dense(_patch(window, step, gain), tiles, first + step)
+        result = result + dense(load(turn.patches, step * PATCH), tiles, first + step)
     return result
 
 

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from detectors.sensor import incident, partner, rhythm, units
-from detectors.sensor.channel import judge
-from detectors.sensor.lanes import compiled, njit, prefetch
+from detectors.sensor import incident, memory, partner, rhythm, units
+from detectors.sensor.channel import judge, prepare
+from detectors.sensor.forward import forward
+from detectors.sensor.lanes import compiled, load, njit, prefetch
 from detectors.sensor.records import CHANNEL_IN_USE, LINE, SENSOR_IN_USE, Record
 from detectors.sensor.verdicts import QUIET
 
@@ -43,31 +44,37 @@ def _route(sensor: Record, channels: np.ndarray, keys: np.ndarray, start: int, w
 
 
 @compiled
-def _read(design: Record, network: Record, sensor: Record, channel: Record, value: float, theirs: float) -> float:
-    """Judge one value under the sensor's tuning. Return what was expected, or NaN."""
-    previous, strides = channel.previous, sensor.strides - channel.strides
+def _receive(sensor: Record, channel: Record, turn: Record, value: float) -> bool:
+    """Note one value, and hold it against its limits. Return whether there is a number to judge."""
+    turn.previous, turn.strides = channel.previous, sensor.strides - channel.strides
     channel.gap = min(sensor.seen - channel.last_seen, LONGEST_GAP) if channel.age else 1
     channel.observed, channel.strides, channel.last_seen = value, sensor.strides, sensor.seen
     channel.blame = channel.breach = 0
-    channel.expected, shown = value, math.nan
-    number = units.convert(channel, value, strides)
-    if not math.isnan(number):
-        forecast, healthy = judge(design, network, sensor, channel, number, theirs)
-        plain = sensor.threshold > 0
-        channel.expected = units.restore(channel, forecast if plain else healthy, previous, strides)
-        shown = channel.expected if channel.strength > 1 else units.restore(channel, forecast, previous, strides)
-        off = value - channel.expected
-        if plain:
-            matters = off * sensor.direction >= 0
-            channel.blame = min(abs(off) / sensor.threshold * sensor.sensitivity, LARGEST) * matters
-        if channel.age <= min(sensor.learn // 2, TRIAL):
-            channel.blame, shown = 0, math.nan
-        if abs(off) < sensor.min_deviation:
-            channel.blame = 0
-    if not channel.low <= value <= channel.high:
-        channel.expected = min(max(value, channel.low), channel.high)
+    channel.expected = min(max(value, channel.low), channel.high)
+    if channel.expected != value:
         channel.breach = 1 + min(abs(value - channel.expected) / (abs(channel.expected) or 1), WORST_BREACH)
-    return shown if sensor.age >= sensor.learn else math.nan
+    turn.number = units.convert(channel, value, turn.strides)
+    return not math.isnan(turn.number)
+
+
+@compiled
+def _read(design: Record, sensor: Record, channel: Record, turn: Record, theirs: float) -> float:
+    """Judge one value under the sensor's tuning. Return what was expected, or NaN."""
+    forecast, healthy = judge(design, sensor, channel, turn, theirs)
+    plain = sensor.threshold > 0
+    expected = units.restore(channel, turn, forecast if plain else healthy)
+    off = channel.observed - expected
+    if not channel.breach:
+        channel.expected = expected
+    if plain:
+        matters = off * sensor.direction >= 0
+        channel.blame = min(abs(off) / sensor.threshold * sensor.sensitivity, LARGEST) * matters
+    on_trial = channel.age <= min(sensor.learn // 2, TRIAL)
+    if on_trial or abs(off) < sensor.min_deviation:
+        channel.blame = 0
+    if on_trial or sensor.age < sensor.learn:
+        return math.nan
+    return expected if channel.strength > 1 else units.restore(channel, turn, forecast)
 
 
 @compiled
@@ -80,7 +87,7 @@ def _compile(sources: int) -> Any:
     """numba's cache watches one file and the variables that a function closes over, so this closes over all files."""
 
     def run(
-        row: int, designs: Any, networks: Any, sensors: Any, channels: Any, memory: Any,
+        row: int, designs: Any, networks: Any, sensors: Any, channels: Any, raw: Any, room: Any,
         slots: Any, times: Any, values: Any, starts: Any, keys: Any, key_starts: Any,
         scores: Any, expected: Any, incidents: Any,
     ) -> tuple[int, int]:  # fmt: skip
@@ -91,19 +98,27 @@ def _compile(sources: int) -> Any:
                 return row, UNKNOWN_CHANNEL
             _prefetch(sensors, slots[min(row + 2, last)], SENSOR_IN_USE)
             rhythm.advance(sensor, channels, times[row])
-            swing = 0.0
+            count = 0
             for place in range(sensor.width):  # in this order, whatever the row's
-                channel = channels[sensor.first + place]
+                channel, turn = channels[sensor.first + place], room[count]
+                value = values[starts[row] + channel.cell] if channel.cell >= 0 else math.nan
+                if not math.isnan(value) and _receive(sensor, channel, turn, value):
+                    prepare(design, channel, turn)
+                    turn.place, count = place, count + 1
+            turns, swing = room[:count], 0.0
+            if design.network:
+                forward(networks[sensor.model], turns)
+            for turn in turns:
+                turn.novelty = memory.novelty(channels[sensor.first + turn.place], load(turn.code, 0))
+            for turn in turns:
+                channel = channels[sensor.first + turn.place]
                 if following.first != sensor.first:  # a large fleet outgrows the cache
-                    _prefetch(channels, following.first + place, CHANNEL_IN_USE)
-                cell = starts[row] + channel.cell
-                if channel.cell < 0 or math.isnan(values[cell]):
-                    continue
+                    _prefetch(channels, following.first + turn.place, CHANNEL_IN_USE)
                 theirs = partner.theirs(channel, channels, sensor.first) if design.partner else 0.0
-                expected[cell] = _read(design, networks[sensor.model], sensor, channel, values[cell], theirs)
-                swing += np.sign(channel.latest - channel.level) * (1 if place else 2)  # opposites must not cancel
+                expected[starts[row] + channel.cell] = _read(design, sensor, channel, turn, theirs)
+                swing += np.sign(channel.latest - channel.level) * (1 if turn.place else 2)  # opposites must not cancel
                 if units.misjudged(channel):
-                    units.restart(channel, memory, sensor.first + place)
+                    units.restart(channel, raw, sensor.first + turn.place)
             scores[row] = sensor.score = incident.score(sensor, channels)
             sensor.seen += 1
             sensor.age += 1

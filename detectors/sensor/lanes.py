@@ -86,7 +86,7 @@ def _where_less(builder: Any, left: Any, right: Any, then: Any, otherwise: Any) 
     return builder.select(builder.fcmp_ordered("<", left, right), then, otherwise)
 
 
-def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any], span: int) -> Any:
+def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any], span: int = WIDTH) -> Any:
     """Give every lane the combination of its group of `span` lanes."""
     while span := span // 2:
         vector = combine(vector, _shuffle(builder, vector, [lane ^ span for lane in range(WIDTH)]))
@@ -94,12 +94,19 @@ def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any], span: i
 
 
 def _total(builder: Any, vector: Any) -> Any:
-    return builder.extract_element(_fold(builder, vector, builder.fadd, WIDTH), ir.IntType(32)(0))
+    return builder.extract_element(_fold(builder, vector, builder.fadd), ir.IntType(32)(0))
 
 
 def _least(builder: Any, vector: Any) -> Any:
-    folded = _fold(builder, vector, lambda a, b: _where_less(builder, a, b, a, b), WIDTH)
+    folded = _fold(builder, vector, lambda a, b: _where_less(builder, a, b, a, b))
     return builder.extract_element(folded, ir.IntType(32)(0))
+
+
+def _sum_pairs(builder: Any, left: Any, right: Any) -> Any:
+    """In each four lanes: the sums of the left's two pairs there, and then of the right's."""
+    evens = [four + place for four in range(0, WIDTH, 4) for place in (0, 2, WIDTH, WIDTH + 2)]
+    halves = (builder.shuffle_vector(left, right, _BITS([lane + odd for lane in evens])) for odd in (0, 1))
+    return builder.fadd(*halves)
 
 
 def _exp(builder: Any, power: Any) -> Any:
@@ -120,6 +127,8 @@ minimum = _operation(lambda builder, a, b: _where_less(builder, a, b, a, b))
 magnitude = _operation(lambda builder, vector: _call(builder, "fabs", vector))
 sqrt = _operation(lambda builder, vector: _call(builder, "sqrt", vector))
 exp = _operation(_exp)
+multiply_add = _operation(lambda builder, *vectors: _call(builder, "fmuladd", *vectors))
+sum_pairs = _operation(_sum_pairs)
 sum_fours = _operation(lambda builder, vector: _fold(builder, vector, builder.fadd, 4))
 total = _operation(_total, types.float32)
 least = _operation(_least, types.float32)
@@ -152,6 +161,28 @@ def load(context: Any, array: Any, start: Any) -> Any:
         return vector
 
     return _LANES(array, types.int64), generate
+
+
+@intrinsic
+def repeat(context: Any, array: Any, start: Any, count: Any) -> Any:
+    """A few numbers of a float32 array, over and over. Their count must be a constant."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        few = ir.VectorType(ir.FloatType(), count.literal_value)
+        address = builder.bitcast(_address(context, builder, array, *values[:2]), few.as_pointer())
+        return _shuffle(builder, builder.load(address, align=4), [lane % few.count for lane in range(WIDTH)])
+
+    return (_LANES(array, types.int64, count), generate) if isinstance(count, types.IntegerLiteral) else None
+
+
+@intrinsic
+def spread(context: Any, lanes: Any, place: Any) -> Any:
+    """Each four lanes take the value of the one among them at `place`, which must be a constant."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _shuffle(builder, values[0], [lane // 4 * 4 + place.literal_value for lane in range(WIDTH)])
+
+    return (_LANES(_LANES, place), generate) if isinstance(place, types.IntegerLiteral) else None
 
 
 @intrinsic
@@ -195,9 +226,7 @@ def dense(context: Any, lanes: Any, tiles: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector, array, tile = values
-        sums = [_row(context, builder, tiles, array, tile, WIDTH)] + [
-            _VECTOR(-0.0)
-        ] * 3  # four chains overlap in the processor
+        sums = [_row(context, builder, tiles, array, tile, WIDTH), *[_VECTOR(-0.0)] * 3]  # four chains overlap
         for row in range(WIDTH):
             number, weights = _shuffle(builder, vector, [row] * WIDTH), _row(context, builder, tiles, array, tile, row)
             sums[row % 4] = _call(builder, "fmuladd", number, weights, sums[row % 4])

@@ -15,11 +15,10 @@ from detectors.sensor.lanes import (
     where_less,
 )
 from detectors.sensor.model import CODE
-from detectors.sensor.records import SHAPES, Record
+from detectors.sensor.records import PLACES, SHAPES, Record
 
 ROUND = 16  # readings, of which the most novel may be remembered, a round later: sooner would learn a fault's start
 WORTH = 1.7  # times the mean novelty; lower crowds rare shapes out with common ones
-PLACES = np.arange(SHAPES, dtype=np.float32)
 
 
 @compiled

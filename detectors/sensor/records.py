@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detectors.sensor.lanes import WIDTH, Half
-from detectors.sensor.model import CODE, WINDOW
+from detectors.sensor.model import CODE, HEAD, STEPS, WINDOW
 
 Record = Any  # one element of an array below; compiled code reads its fields as attributes
 
@@ -20,6 +20,7 @@ HISTORY = 1024  # points in which a sensor's period is sought
 SHAPES = 2 * WIDTH  # codes that a channel remembers
 FEATURES = 7  # inputs of the forecast
 INCIDENTS = 3  # the latest ones, on which feedback can still be given
+PLACES = np.arange(SHAPES, dtype=np.float32)  # lets lanes tell their own places
 LINE = 64  # bytes in a cache line
 
 
@@ -97,6 +98,16 @@ CHANNEL = record(
     ("extremes", "f8", (2, 2)),  # units.py
     ("incidents", Half, (INCIDENTS, WIDTH)),  # evidence.py
     ("profile", Half, CYCLE_SLOTS + WEEK_SLOTS),  # rhythm.py
+)
+
+# A channel's part in the reading that is being judged. Nothing in it lasts to the next.
+TURN = record(
+    *((name, "f4", (STEPS, WIDTH)) for name in ("patches", "tokens")),  # forward.py
+    *((name, "f4", WIDTH) for name in ("state", "query", "code", "outputs")),
+    ("weights", "f4", STEPS * WIDTH // HEAD),  # attention.py
+    *_each("f8", "scale unit number cyclic baseline surprise novelty"),  # channel.py
+    *_each("f8", "previous strides"),  # units.py
+    ("place", "i8"),  # of the channel in its sensor
 )
 
 # The bytes at the front of each record that every reading touches.

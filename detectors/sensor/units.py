@@ -78,7 +78,7 @@ def convert(channel: Record, value: float, strides: float) -> float:
 
 
 @compiled
-def restore(channel: Record, number: float, previous: float, strides: float) -> float:
+def restore(channel: Record, turn: Record, number: float) -> float:
     """The reading for which `convert` would have given this number."""
     value: float = channel.origin + number * channel.unit
-    return previous + value * strides if channel.counter else value
+    return turn.previous + value * turn.strides if channel.counter else value

@@ -11,10 +11,10 @@ from numba import njit
 from detectors.readings import Readings
 from detectors.sensor import Model, examples, generated, preparation, training
 from detectors.sensor.examples import Examples
-from detectors.sensor.forward import forward, pack
-from detectors.sensor.lanes import store
+from detectors.sensor.forward import enter, forward, pack
 from detectors.sensor.model import CODE, KINDS, OFFSET, WINDOW, shared_model
 from detectors.sensor.pretrain import pretrain
+from detectors.sensor.records import TURN
 from tests.detectors.sensor.series import alerts_only_in, fleet_of, judge, noise, readings
 
 HISTORY = np.sin(np.arange(3000) / 7)[:, None] + 0.1 * noise(3000)
@@ -30,22 +30,22 @@ def models():
 
 
 @njit
-def compiled_forward(networks, window, typical, results):
-    code, outputs, scale = forward(networks[0], window, typical)
-    store(results, 0, code)
-    store(results, 16, outputs * scale)
+def compiled_forward(networks, windows, typical, turns):
+    for window, turn in zip(windows, turns):  # noqa: B905, numba knows no `strict`
+        enter(turn, window, window[WINDOW], typical)
+    forward(networks[0], turns)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_compiled_network_is_the_torch_one(models, kind):
-    windows = (noise(40, WINDOW) ** 3 * np.geomspace(0.01, 1000, 40)[:, None]).astype(np.float32)
-    network, results = training.network_of(models[kind]), np.zeros((40, 32), np.float32)
-    for window, result in zip(windows, results, strict=True):
-        compiled_forward(pack(models[kind]), window, 2.0, result)
+    windows = (noise(40, WINDOW + 1) ** 3 * np.geomspace(0.01, 1000, 40)[:, None]).astype(np.float32)
+    network, turns = training.network_of(models[kind]), np.zeros(40, TURN)
+    compiled_forward(pack(models[kind]), windows.copy(), 2.0, turns)
     with torch.no_grad():
-        inputs, scale = examples.scaled(torch.from_numpy(windows / 2))
-        np.testing.assert_allclose(results[:, :CODE], network.encode(inputs), atol=1e-3)
-        np.testing.assert_allclose(results[:, 16:] / (2 * scale.numpy()), network(inputs), atol=1e-3)
+        inputs, scale = examples.scaled(torch.from_numpy(windows[:, 1:] / 2))
+        np.testing.assert_allclose(turns["code"][:, :CODE], network.encode(inputs), atol=1e-3)
+        np.testing.assert_allclose(turns["outputs"], network(inputs), atol=1e-3)
+        np.testing.assert_allclose(turns["scale"], 2 * scale[:, 0], rtol=1e-5)
 
 
 def offset_explained(model):
