@@ -1,5 +1,8 @@
 """The `offbeat` command. Each subcommand imports what it needs when it runs, so that all of them start quickly."""
 
+import atexit
+import gc
+import os
 import sys
 from importlib import import_module
 
@@ -9,6 +12,14 @@ from stream.cli.output import say
 from stream.errors import UserError
 
 COMMANDS = "demo run send watch status export detect audit train models relearn feedback dead_letters services schema"
+
+
+def _prepare(context: typer.Context) -> None:
+    # Importing makes a great many objects that live to the end; the collector need not search them, nor free them.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    if context.invoked_subcommand != "train":  # the rest is one core's work, beside which BLAS threads only spin
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 def main() -> None:
@@ -21,7 +32,7 @@ def main() -> None:
     )
     for name in COMMANDS.split():
         app.command()(getattr(import_module(f"stream.cli.{name}"), name))
-    app.callback()(lambda: None)
+    app.callback()(_prepare)
     try:
         app()
     except UserError as error:
