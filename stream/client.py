@@ -94,8 +94,9 @@ class Client:
         while self._pending and (self._pending_bytes > allowed or self._pending[0][0].is_done):
             sent, size = self._pending.popleft()
             self._pending_bytes -= size
-            with _explained("Kafka did not take every record", "those before it were sent"):
-                sent.get()
+            if not sent.succeeded():
+                with _explained("Kafka did not take every record", "those before it were sent"):
+                    sent.get()
 
     def alerts(
         self,

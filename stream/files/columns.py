@@ -21,16 +21,25 @@ _BARE = r"^[^\p{L}]*[1-9][^\p{L}]*$"  # a number with no unit, other than zero
 class Columns:
     def __init__(self, table: Table, hints: Hints) -> None:
         self.table, self.hints = table, hints
-        self.glance = {name: self._glance(name) for name in table.columns}
+        self.glance = self._glance()
         self._commas: dict[str, bool] = {}
         self._spellings: dict[str, str] = {}
 
-    def _glance(self, name: str) -> pl.Series:
-        for cells in self.table.survey(name):
-            for some in (cells.gather_every(len(cells) // GLANCE + 1), cells):
-                if len(text := numbers.cleaned(some, self.hints.missing).drop_nulls()):
-                    return text
-        return pl.Series(dtype=pl.String)
+    def _glance(self) -> dict[str, pl.Series]:
+        """Some cells of each column, from the first frame in which it has any."""
+        glance = dict.fromkeys(self.table.columns, pl.Series(dtype=pl.String))
+        for frame in self.table.survey():
+            for name in [name for name, text in glance.items() if text.is_empty()]:
+                cells = frame[name].drop_nulls()
+                glance[name] = self._cleaned(cells.gather_every(len(cells) // GLANCE + 1))
+                if glance[name].is_empty():
+                    glance[name] = self._cleaned(cells.unique(maintain_order=True))
+            if all(map(len, glance.values())):
+                break
+        return glance
+
+    def _cleaned(self, cells: pl.Series) -> pl.Series:
+        return numbers.cleaned(cells, self.hints.missing).drop_nulls()
 
     def given(self, names: Iterable[str], option: str) -> list[str]:
         return [*dict.fromkeys(self.table.find(name, option) for name in names)]
@@ -76,7 +85,7 @@ class Columns:
     def floats(self, frame: pl.DataFrame, name: str) -> pl.Series:
         cells = frame[name]
         # Most cells are plain, and a cast reads those quickly. Beside decimal commas, a point makes a cell not plain.
-        plain = cells.str.replace(".", " _", literal=True).str.replace(",", ".") if self._comma(name) else cells
+        plain = cells.str.replace(".", " _", literal=True).str.replace(",", ".") if self.has_comma(name) else cells
         values = plain.cast(pl.Float64, strict=False)
         if len(odd := (values.is_null() & cells.is_not_null()).arg_true()):
             digits = self.numerals(frame.select(LINE, pl.selectors.by_name(name))[odd], name)
@@ -96,7 +105,7 @@ class Columns:
                 f'{self.table.name}: "{name}" has {shown(bare[0])} among numbers that end in "{unit}", which may '
                 "change their size or sign; write them all as plain numbers"
             )
-        found = numbers.numerals(text, self._comma(name), unit, name not in words.PERCENT)
+        found = numbers.numerals(text, self.has_comma(name), unit, name not in words.PERCENT)
         if (bad := found.is_null() & text.is_not_null()).any():
             raise self._bad(frame, name, bad, "which is not a number")
         return found.set(found.cast(pl.Float64).is_in(self._markers).fill_null(False), None)
@@ -112,7 +121,7 @@ class Columns:
         text = pl.Series(self.hints.missing, dtype=pl.String).str.replace("−", "-").str.replace(",", ".")
         return text.cast(pl.Float64, strict=False).drop_nulls().to_list()
 
-    def _comma(self, name: str) -> bool:
+    def has_comma(self, name: str) -> bool:
         if name not in self._commas:
             self._commas[name] = self.table.sample[name].dtype == pl.String and self._decide_comma(name)
         return self._commas[name]

@@ -3,7 +3,8 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -11,10 +12,9 @@ import polars as pl
 
 from stream.errors import UserError
 from stream.files import header
-from stream.files.tables import LINE, Table, check_width, tidy
+from stream.files.tables import BLOCK, LINE, Table, check_width, tidy
 
-BLOCK = 2**22  # characters read at once: memory against the fixed cost of each step
-_SKIPPED = re.compile(r"\n(#| *\n)")  # a comment, or an empty line
+_SKIPPED = re.compile(r'\n("?#| *\n)')  # a comment, or an empty line
 
 
 def read(text: Callable[[], IO[str]], name: str) -> Table:
@@ -24,21 +24,15 @@ def read(text: Callable[[], IO[str]], name: str) -> Table:
     check_width(top.names, name)
     schema = dict.fromkeys([*top.names, "\nbeyond"], pl.String)
 
-    def frames() -> Iterator[pl.DataFrame]:
+    def frames(floats: Collection[str]) -> Iterator[pl.DataFrame]:
         with text() as file:
             done = sum(1 for _ in islice(file, above))
             while block := file.read(BLOCK) + file.readline(BLOCK):
-                if separator == " " or '"' in block or _SKIPPED.search(f"\n{block}"):
-                    frame, done = irregular(block, file, done)
-                else:
-                    frame = pl.read_csv(
-                        f"{separator * len(top.names)}\n{block}".encode(),
-                        has_header=False,
-                        separator=separator,
-                        schema=schema,
-                        truncate_ragged_lines=True,
-                    ).with_row_index(LINE, done)[1:]
+                if _is_regular(block, separator):
+                    frame = regular(block, floats).with_row_index(LINE, done)[1:]
                     done += frame.height
+                else:
+                    frame, done = irregular(block, file, done)
                 if (long := frame.filter(pl.col("\nbeyond").str.contains(r"\w"))).height:
                     raise table.error(
                         long,
@@ -46,6 +40,15 @@ def read(text: Callable[[], IO[str]], name: str) -> Table:
                         f'there are more cells than the {len(top.names)} columns; quote any that holds "{separator}"',
                     )
                 yield tidy(frame.drop("\nbeyond"))
+
+    def regular(block: str, floats: Collection[str]) -> pl.DataFrame:
+        """Under one empty row, which tells polars the width."""
+        data = f"{separator * len(top.names)}\n{block}".encode()
+        parse = partial(pl.read_csv, data, has_header=False, separator=separator, truncate_ragged_lines=True)
+        try:
+            return parse(schema=schema | dict.fromkeys(floats, pl.Float64))
+        except pl.exceptions.ComputeError:  # some cell is not a plain number
+            return parse(schema=schema)
 
     def irregular(block: str, rest: IO[str], done: int) -> tuple[pl.DataFrame, int]:
         """The csv module is slower than polars, but exact about quotes and about which line a row is on."""
@@ -67,6 +70,14 @@ def read(text: Callable[[], IO[str]], name: str) -> Table:
 
     table = Table(name, top.names, frames, separator)
     return table
+
+
+def _is_regular(block: str, separator: str) -> bool:
+    """Whether each line is one row, and quotes stand only around whole cells."""
+    if separator == " " or _SKIPPED.search(f"\n{block}"):
+        return False
+    cell = f'("([^"\n]|"")*"|[^"\n{separator}]*)'
+    return '"' not in block or pl.Series([block]).str.contains(f"^{cell}([\n{separator}]{cell})*$")[0]
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:

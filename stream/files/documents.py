@@ -1,56 +1,111 @@
 """JSON Lines, or one JSON array, as rows of a table."""
 
 import re
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, count
+from pathlib import Path
 from typing import IO, Any
 
 import msgspec
+import polars as pl
 
 from stream.errors import UserError
+from stream.files import header
+from stream.files.tables import BLOCK, CELLS, LINE, Table, check_width, tidy
 from stream.formats import lines, pieces
 from stream.formats.pieces import Refused
 
 OPENING = re.compile(r'([#/`].*\n\s*)?(\[\s*)?\{\s*"')  # a stray first line should still get JSON's message
 
-_decode = msgspec.json.Decoder(float_hook=str).decode  # a number keeps its digits
+Row = dict[str, Any]
+
+_BARE = {"values", "fields", "figures"}  # objects whose keys need no prefix
+_NESTED = {dict, list}
+_object = msgspec.json.Decoder(Row, float_hook=str).decode  # a number keeps its digits
+_any = msgspec.json.Decoder(float_hook=str).decode
 
 
-def split(file: IO[str], name: str) -> Iterator[tuple[int, bytes]]:
-    """Each document, with the line on which it, or the array that holds it, begins."""
-    for number, line in enumerate(file, 1):
-        text = line.strip()
-        if text[:1] + text[-1:] not in ("{}", "[]", "") and number == 1:  # one document over many lines
-            text = "".join(chain([line], file))
-        try:
-            if text:
-                yield from ((number, piece) for piece in pieces.cut(text.encode()))
-        except Refused as refused:
-            raise UserError(f"{name} line {number}: {refused.detail}") from None
+def read(text: Callable[[], IO[str]], name: str, scratch: Path) -> Table:
+    """Any row may bring a new column, so all are parsed first, and kept in `scratch`."""
+    keys: dict[str, None] = {}
+    parts: list[Path] = []
+    for rows in _blocks(text, name):
+        present = dict.fromkeys(chain.from_iterable(rows), pl.String) | {LINE: pl.Int64}
+        keys |= dict.fromkeys(key.strip() for key in present if key != LINE)
+        check_width([*keys], name)
+        step = CELLS // len(present)
+        for start in range(0, len(rows), step):
+            parts.append(scratch / str(len(parts)))
+            pl.from_dicts(rows[start : start + step], present, strict=False).write_ipc(parts[-1], compression="lz4")
+    names = dict(zip(keys, header.named(keys), strict=True))
+
+    def frames(_: object) -> Iterator[pl.DataFrame]:
+        for frame in map(pl.read_ipc, map(Path.read_bytes, parts)):
+            cells = dict.fromkeys(names.values(), pl.repeat(None, len(frame), dtype=pl.String, eager=True))
+            for column in frame.drop(LINE):
+                name = names[column.name.strip()]
+                cells[name] = column.zip_with(column.is_not_null(), cells[name])
+            yield tidy(pl.DataFrame(cells | {LINE: frame[LINE]}))
+
+    def documents() -> Iterator[tuple[int, bytes]]:
+        with text() as file:
+            for number, line in enumerate(file, 1):
+                with _explained(name, number):
+                    yield from ((number, piece) for piece in _cut(line, file if number == 1 else ()))
+
+    return Table(name, [*names.values()], frames, documents=documents)
 
 
-def flat(document: bytes, place: str) -> dict[str, Any]:
+def _blocks(text: Callable[[], IO[str]], name: str) -> Iterator[list[Row]]:
+    with text() as file:
+        numbers = count(1)
+        while block := file.readlines(BLOCK):
+            rows, pending = [], iter(block)
+            for line, number in zip(pending, numbers, strict=False):
+                try:
+                    rows.append(_flat(_object(line), number))
+                except (*pieces.UNREADABLE, Refused):  # not one object of strict JSON
+                    with _explained(name, number):
+                        found = _cut(line, chain(pending, file) if number == 1 else ())
+                        rows += [_flat(pieces.parse(piece, _any), number) for piece in found]
+            yield rows
+
+
+def _cut(line: str, rest: Iterable[str]) -> list[bytes]:
+    """The documents on a line or, if it leaves one open, on it and the rest."""
+    text = line.strip()
+    if text[:1] + text[-1:] not in ("{}", "[]", ""):
+        text = "".join(chain([line], rest))
+    return pieces.cut(text.encode()) if text else []
+
+
+def _flat(fields: Row, line: int) -> Row:
+    r"""
+    >>> _flat({"sensor": "pump", "values": {"flow": "31.20"}, "gps": {"lat": 28}}, 1)
+    {'sensor': 'pump', 'flow': '31.20', 'gps.lat': 28, '\nline': 1}
     """
-    >>> flat(b'{"sensor": "pump", "values": {"flow": 31.20}, "gps": {"lat": 28}}', "")
-    {'sensor': 'pump', 'flow': '31.20', 'gps.lat': '28'}
-    """
-    try:
-        fields = pieces.parse(document, _decode)
-        if isinstance(fields.get("fields"), dict) and isinstance(tags := fields.pop("tags", {}), dict):  # Telegraf's
+    row = fields
+    if not _NESTED.isdisjoint(map(type, fields.values())):
+        if type(fields.get("fields")) is dict and type(tags := fields.pop("tags", {})) is dict:  # Telegraf's
             fields["name"] = lines.series(str(fields.get("name")), {key: str(tag) for key, tag in tags.items()})
-    except Refused as refused:
-        raise UserError(f"{place}: {refused.detail}") from None
-    row: dict[str, Any] = {}
-    for key, value in fields.items():
-        if type(value) is dict:
-            prefix = "" if key.strip().lower() in ("values", "fields", "figures") else f"{key.strip()}."
-            row |= {prefix + inner.strip(): _cell(cell) for inner, cell in value.items()}
-        else:
-            row[key.strip()] = _cell(value)
+        row = {}
+        for key, value in fields.items():
+            if type(value) is not dict:
+                row[key] = value
+            elif key.strip().lower() in _BARE:
+                row |= value
+            else:
+                row |= {f"{key.strip()}.{inner.strip()}": cell for inner, cell in value.items()}
+        if not _NESTED.isdisjoint(map(type, row.values())):
+            row |= {key: pieces.shown(cell) for key, cell in row.items() if type(cell) in _NESTED}
+    row[LINE] = line
     return row
 
 
-def _cell(value: Any) -> str | None:
-    if value is None or type(value) is str:
-        return value
-    return pieces.shown(value)
+@contextmanager
+def _explained(name: str, line: int) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refused:
+        raise UserError(f"{name} line {line}: {refused.detail}") from None

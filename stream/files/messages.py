@@ -1,13 +1,14 @@
 """A file's contents as Kafka records, each with the key of its subject."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from detectors.ledger.months import month_name
-from detectors.readings import SECOND
+from detectors.readings import SECOND, Readings
 from stream import limits
 from stream.clock import now
 from stream.errors import UserError
@@ -18,6 +19,7 @@ from stream.formats.readings import EARLIEST
 from stream.formats.records import Entry, to_json
 
 RECORD_BYTES = 2**17  # large enough that a record's own cost vanishes, and far under any broker's limit
+CELL_BYTES = 35  # the most that a time or a number takes in JSON
 
 
 def of_readings(source: ReadingsFile) -> Iterator[tuple[str, bytes]]:
@@ -27,20 +29,23 @@ def of_readings(source: ReadingsFile) -> Iterator[tuple[str, bytes]]:
         raise UserError(f"{source.name} runs to {last}Z, which is yet to come; if its times are local, pass --timezone")
     if source.timed and source.span[0] < EARLIEST:
         raise UserError(f"{source.name} has a time before {limits.FIRST_YEAR}, which a worker would refuse")
-    for batch in source.batches(moment, step=1):
-        readings = batch.readings
-        order = np.argsort(readings.sensor, kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(readings.sensor[order])) + 1):
-            sensor, channels = readings.sensors[readings.sensor[rows[0]]], readings.layouts[readings.layout[rows[0]]]
-            stamps = np.datetime_as_string(readings.times[rows].astype("datetime64[us]"), timezone="UTC").tolist()
-            table = readings.cells(rows, readings.values).reshape(len(rows), -1).tolist()
-            documents = [
-                {"sensor": sensor, "ts": stamp, "values": dict(zip(channels, values, strict=True))}
-                for stamp, values in zip(stamps, table, strict=True)
-            ]
-            step = RECORD_BYTES // (len(msgspec.json.encode(documents[0])) + 20 * len(channels)) + 1
-            for start in range(0, len(documents), step):
-                yield sensor, msgspec.json.encode(documents[start : start + step])
+    for batch in source.batches(moment, step=1, by_sensor=True):
+        yield from _columns(batch.readings)
+
+
+def _columns(readings: Readings) -> Iterator[tuple[str, bytes]]:
+    """Columnar records of readings that come one sensor after another, each with one list of channels."""
+    stamps = pl.Series(readings.times).cast(pl.Datetime("us", "UTC")).dt.to_string("iso:strict").to_list()
+    values, starts = readings.values.tolist(), readings.starts.tolist()
+    edges = np.flatnonzero(np.diff(readings.sensor, prepend=-1, append=-1)).tolist()
+    for first, end in pairwise(edges):
+        sensor, channels = readings.sensors[readings.sensor[first]], readings.layouts[readings.layout[first]]
+        step = RECORD_BYTES // (CELL_BYTES * (len(channels) + 1))
+        for start in range(first, end, step):
+            stop = min(start + step, end)
+            cells = values[starts[start] : starts[stop]]
+            table = {channel: cells[place :: len(channels)] for place, channel in enumerate(channels)}
+            yield sensor, msgspec.json.encode({"sensor": sensor, "ts": stamps[start:stop], "values": table})
 
 
 def of_ledger(source: LedgerFile) -> Iterator[tuple[str, bytes]]:

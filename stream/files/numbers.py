@@ -37,6 +37,8 @@ def numerals(text: pl.Series, comma: bool, unit: str = "", percent: bool = True)
     >>> numerals(pl.Series(["(1.234,50)", "12,5 %", "€ 7-", "1.2.3"]), comma=True).to_list()
     ['-1234.50', '12.5e-2', '-7', None]
     """
+    if not text.count():
+        return text
     point, group = (",", r"[. '’]") if comma else (r"\.", r"[, '’]")
     whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}})"
     text = text.replace(_TRUTH).str.strip_suffix(unit).str.replace_all(_CURRENCY, "").str.replace_all("−", "-")

@@ -5,11 +5,10 @@ import io
 import shutil
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 import chardet
@@ -18,7 +17,7 @@ import polars as pl
 from stream.errors import UserError
 from stream.files import delimited, documents, header
 from stream.files.hints import Hints
-from stream.files.tables import CELLS, LINE, Table, check_width, listed, tidy
+from stream.files.tables import CELLS, LINE, Table, listed, tidy
 
 # What spreadsheets write. A longer list means worse guesses.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
@@ -28,13 +27,13 @@ ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030"
 def open_table(path: Path, hints: Hints) -> Iterator[Table]:
     """`-` is standard input. The content tells the format, whatever the file is called."""
     name = "stdin" if str(path) == "-" else str(path)
-    with _explained(name), NamedTemporaryFile(prefix="offbeat-") as copy:
+    with _explained(name), TemporaryDirectory(prefix="offbeat-") as scratch:
         if str(path) == "-" or not path.is_file():  # a pipe can be read only once
-            with sys.stdin.buffer if str(path) == "-" else path.open("rb") as pipe:
-                shutil.copyfileobj(pipe, copy)
-            copy.flush()
-            path = Path(copy.name)
-        yield _table(path, name, hints)
+            copy = Path(scratch, "copy")
+            with sys.stdin.buffer if str(path) == "-" else path.open("rb") as pipe, copy.open("wb") as file:
+                shutil.copyfileobj(pipe, file)
+            path = copy
+        yield _table(path, name, hints, Path(scratch))
 
 
 def stem(path: Path) -> str:
@@ -63,7 +62,7 @@ def _explained(name: str) -> Iterator[None]:
         raise UserError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}") from None
 
 
-def _table(path: Path, name: str, hints: Hints) -> Table:
+def _table(path: Path, name: str, hints: Hints, scratch: Path) -> Table:
     def binary() -> Any:
         with path.open("rb") as file:
             return gzip.open(path) if file.read(2) == b"\x1f\x8b" else path.open("rb")
@@ -82,7 +81,7 @@ def _table(path: Path, name: str, hints: Hints) -> Table:
         return io.TextIOWrapper(binary(), encoding)
 
     if documents.OPENING.match(opening):
-        return _json(text, name)
+        return documents.read(text, name, scratch)
     return delimited.read(text, name)
 
 
@@ -98,7 +97,7 @@ def _parquet(path: Path, name: str) -> Table:
     )
     columns = scan.collect_schema().names()
 
-    def frames() -> Iterator[pl.DataFrame]:
+    def frames(_: object) -> Iterator[pl.DataFrame]:
         yield from scan.with_row_index(LINE, 1).collect_batches(chunk_size=CELLS // max(len(columns), 1))
 
     return Table(name, columns, frames)
@@ -125,7 +124,7 @@ def _workbook(path: Path, name: str, wanted: str | None) -> Table:
         frame = cells(sheet)
         top = header.find([[cell or "" for cell in row] for row in frame.head(header.ROWS).iter_rows()])
         body = frame.rename(dict(zip(frame.columns, top.names, strict=True))).with_row_index(LINE, 1)[top.rows :]
-        return Table(f"{name} [{sheet}]", top.names, lambda: iter([tidy(body)] if top.names else []))
+        return Table(f"{name} [{sheet}]", top.names, lambda _: iter([tidy(body)] if top.names else []))
 
     try:
         book = fastexcel.read_excel(path.read_bytes())
@@ -139,23 +138,3 @@ def _workbook(path: Path, name: str, wanted: str | None) -> Table:
         return table(max(size, key=size.__getitem__))
     except fastexcel.FastExcelError as error:
         raise UserError(f"{name} is not a workbook that can be read: {str(error).splitlines()[0]}") from None
-
-
-def _json(text: Callable[[], IO[str]], name: str) -> Table:
-    def found() -> Iterator[tuple[int, bytes]]:
-        with text() as file:
-            yield from documents.split(file, name)
-
-    def rows() -> Iterator[dict[str, Any]]:
-        return (documents.flat(document, f"{name} line {line}") | {LINE: line} for line, document in found())
-
-    keys = [key for key in dict.fromkeys(chain.from_iterable(rows())) if key != LINE]
-    columns = header.named(keys)
-    check_width(columns, name)
-
-    def frames() -> Iterator[pl.DataFrame]:
-        pending, schema = rows(), dict.fromkeys(keys, pl.String) | {LINE: pl.Int64}
-        while batch := [*islice(pending, CELLS // len(schema))]:
-            yield tidy(pl.from_dicts(batch, schema).rename(dict(zip(keys, columns, strict=True))))
-
-    return Table(name, columns, frames, documents=found)

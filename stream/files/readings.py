@@ -45,7 +45,8 @@ class ReadingsFile:
             fields = [("line", "i8"), ("time", "i8"), ("fold", "i4"), ("sensor", "i4")]
             self.spool = Spool([*fields, ("values", "f8", (len(self.channels),))])
             codes: dict[str, int] = {}
-            for frame in table.frames():
+            plain = [name for name in self.channels if name not in {*times.names, *by} and not columns.has_comma(name)]
+            for frame in table.frames(plain):
                 self.spool.append(self._rows(frame, columns, times, by, codes))
         if not self.spool.rows:
             raise UserError(f"{self.name} has no rows of data")
@@ -81,7 +82,8 @@ class ReadingsFile:
             names = columns.names(frame, by)
             coded = {name: codes.setdefault(name, len(codes)) for name in names.unique(maintain_order=True)}
             rows["sensor"] = names.replace_strict(coded)
-        rows["values"] = np.stack([columns.floats(frame, name).to_numpy() for name in self.channels], axis=1)
+        for place, name in enumerate(self.channels):
+            rows["values"][:, place] = columns.floats(frame, name).to_numpy()
         return rows
 
     def _survey(self) -> None:
@@ -113,16 +115,20 @@ class ReadingsFile:
         step = CELLS // (len(self.channels) + 3) + 1
         return (np.arange(start, min(start + step, self.spool.rows)) for start in range(0, self.spool.rows, step))
 
-    def batches(self, start: int = 0, step: int = SECOND) -> Iterator[Batch]:
-        """Where the file has no times, a sensor's rows are `step` apart from `start`."""
+    def _in_order(self, by_sensor: bool) -> Iterator[NDArray[np.int64]]:
+        backward = self._order == "backward"
+        keys = ["time"] * (self._order == "shuffled") + ["sensor"] * (by_sensor and len(self.sensors) > 1)
+        order = np.lexsort([self.spool.mapped()[key][:: -1 if backward else 1] for key in keys]) if keys else None
+        for piece in self.pieces():
+            rows = piece if order is None else order[piece]
+            yield self.spool.rows - 1 - rows if backward else rows
+
+    def batches(self, start: int = 0, step: int = SECOND, by_sensor: bool = False) -> Iterator[Batch]:
+        """Oldest first or, `by_sensor`, one sensor after another. Rows without times are `step` apart from `start`."""
         layouts = [tuple(np.array(self.channels, object)[mask]) for mask in self._masks]
-        order = np.argsort(self.spool.mapped()["time"], kind="stable") if self._order == "shuffled" else None
         latest = np.full(len(self.sensors), NEVER if self.timed else -1)
         self.nudged = 0
-        for rows in self.pieces():
-            rows = (
-                order[rows] if order is not None else self.spool.rows - 1 - rows if self._order == "backward" else rows
-            )
+        for rows in self._in_order(by_sensor):
             part = self.spool.mapped().take(rows)
             sensor, layout = np.array(part["sensor"]), self._layout[part["sensor"]]
             times = _increasing(part, latest)

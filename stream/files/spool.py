@@ -17,7 +17,7 @@ class Spool:
         self._file.close()
 
     def append(self, rows: NDArray[Any]) -> None:
-        self._file.write(rows.tobytes())
+        self._file.write(rows.data)
         self._file.flush()
         self.rows += len(rows)
 

@@ -1,6 +1,6 @@
 """A table of cells, which can be read in pieces, and more than once."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -12,6 +12,7 @@ from stream.files import words
 
 LINE = "\nline"  # the column of line numbers; no header can have this name
 CELLS = 2**19  # read at once: memory against the fixed cost of each step
+BLOCK = 2**22  # the same, in characters
 COLUMNS = 4096
 
 
@@ -19,9 +20,13 @@ COLUMNS = 4096
 class Table:
     name: str
     columns: list[str]
-    frames: Callable[[], Iterator[pl.DataFrame]]  # of text, or of a Parquet file's numbers, and LINE
+    read: Callable[[Collection[str]], Iterator[pl.DataFrame]]
     separator: str | None = None
     documents: Callable[[], Iterator[tuple[int, bytes]]] | None = None  # of a JSON file, each with its line
+
+    def frames(self, floats: Collection[str] = ()) -> Iterator[pl.DataFrame]:
+        """LINE, and the cells as text or as a Parquet file's numbers. Those of `floats` may come as floats."""
+        return self.read(floats)
 
     @cached_property
     def sample(self) -> pl.DataFrame:
@@ -30,11 +35,10 @@ class Table:
                 return filled
         raise UserError(f"{self.name} has no rows of data")
 
-    def survey(self, column: str) -> Iterator[pl.Series]:
-        """A column's cells, from the start of the file to as far as the caller cares to look."""
-        yield self.sample[column].drop_nulls()
-        for frame in islice(self.frames(), 1, None):
-            yield frame[column].drop_nulls()
+    def survey(self) -> Iterator[pl.DataFrame]:
+        """The frames, for a caller that seldom needs more than the first."""
+        yield self.sample
+        yield from islice(self.frames(), 1, None)
 
     def find(self, name: str, option: str) -> str:
         for column in (name, *self.columns):
@@ -58,5 +62,5 @@ def check_width(columns: list[str], name: str) -> None:
 
 def tidy(frame: pl.DataFrame) -> pl.DataFrame:
     """Without stray spaces, and with null for an empty cell."""
-    cells = pl.exclude(LINE).str.strip_chars(" \t\r\n\0\xa0\u3000")
+    cells = pl.selectors.string().str.strip_chars(" \t\r\n\0\xa0\u3000")
     return frame.with_columns(pl.when(cells != "").then(cells))

@@ -14,12 +14,6 @@ from stream.files.dates import DAY
 from stream.formats.pieces import shown
 from stream.formats.readings import from_epoch
 
-_ISO = {  # polars reads these twenty times as fast as `dates` does; each says whether it is in UTC
-    "%Y-%m-%d %H:%M:%S%.f": False,
-    "%Y-%m-%dT%H:%M:%S%.f": False,
-    "%Y-%m-%dT%H:%M:%S%.f%#z": True,
-    "%Y-%m-%d %H:%M:%S%.f%#z": True,
-}
 _DAY_AND_MONTH = r"^(?:\p{L}+,? )?(\d\d?)([-/. ])(\d\d?)[-/. ]\d\d"
 _SERIAL_EPOCH = 25_569  # a spreadsheet's number for 1970-01-01
 _SPAN = (-62_000_000_000 * SECOND, 250_000_000_000 * SECOND)  # about the years 1 to 9999
@@ -153,29 +147,11 @@ class Times:
         cells = cells.cast(pl.String)
         if self._date and self._columns.glance[self._date].str.contains(r"^\d{4}\.0\d$").any():
             cells = cells.str.replace(r"^(\d{4}\.1)$", "${1}0")  # a spreadsheet took 2026.10 for a number
-        for form, in_utc in _ISO.items():
-            if (
-                cells.head(1).str.contains(r"^\d{4}-").all()
-                and cells.head(1).str.to_datetime(form, strict=False).count()
-            ):
-                time = cells.str.to_datetime(form, time_unit="us", strict=False, cache=False).dt.epoch("us")
-                if time.null_count() == cells.null_count():
-                    return time, pl.repeat(in_utc, len(cells), eager=True)
-        texts, times, zoned = cells.drop_nulls().unique(), [], []
-        day_first = needs_day and self._day_first
-        for text in texts:
-            try:
-                day, clock, in_utc = dates.parse(text, day_first)
-            except ValueError:
-                day, clock, in_utc = None, None, False
-            times.append((None if day is None else day + (clock or 0)) if needs_day else clock)
-            zoned.append(in_utc)
-        time = cells.replace_strict(texts, pl.Series(times, dtype=pl.Int64), default=None, return_dtype=pl.Int64)
-        return time, cells.is_in(texts.filter(pl.Series(zoned, dtype=pl.Boolean)).implode()).fill_null(False)
+        return dates.parse_iso(cells) or dates.parse_all(cells, needs_day and self._day_first, needs_day)
 
     @cached_property
     def _day_first(self) -> bool:
-        cells = self._table.survey(self._date) if self._date else []
+        cells = (frame[self._date].drop_nulls() for frame in self._table.survey()) if self._date else []
         return day_first(cells, self._columns, f'"{self._date}"', self._monthly)
 
     @cached_property

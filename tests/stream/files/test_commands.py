@@ -7,13 +7,18 @@ import subprocess
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from detectors.readings import Readings
 from detectors.sensor import Model
 from stream import alerts
 from stream.cli import main
+from stream.files import messages
+from stream.files.hints import Hints
+from stream.files.readings import ReadingsFile
 from stream.formats.ledgers import decode_ledger_records
 from stream.formats.readings import decode_readings
 from tests.stream.manual import blocks
@@ -151,6 +156,28 @@ def test_send_gives_kafka_each_reading_exactly(site, offbeat):
     assert ({record.key for record in records}, refusals) == ({b"pump"}, [])
     assert readings.values.tolist() == values.tolist()
     assert {*np.diff(readings.times)} == {1}
+
+
+@pytest.mark.parametrize("order", ["forward", "backward", "shuffled"])
+def test_send_keeps_each_sensors_order_channels_and_gaps(saved, monkeypatch, order):
+    monkeypatch.setattr("stream.files.readings.CELLS", 150)
+    monkeypatch.setattr(messages, "RECORD_BYTES", 1000)
+    lines = [f"{n // 3}.000001,s{n % 3},{n % 5 or ''},{n / 7 if n % 3 else ''}\n" for n in range(200)]
+    lines = {"forward": lines, "backward": lines[::-1], "shuffled": np.random.default_rng(0).permutation(lines)}[order]
+    source = ReadingsFile(saved("t,sensor,a,b\n" + "".join(lines)), Hints(time=["t"]))
+    records = [SimpleNamespace(key=key, value=value) for key, value in messages.of_readings(source)]
+    sent, origin, refusals = decode_readings(records, NOW)
+    assert (refusals, max(len(record.value) for record in records) <= 1000) == ([], True)
+    assert [records[index].key for index in origin] == [sent.sensors[code] for code in sent.sensor]
+    judged = Readings.join([batch.readings for batch in source.batches()])
+    assert by_sensor(sent) == by_sensor(judged)
+
+
+def by_sensor(readings):
+    rows = {name: [] for name in readings.sensors}
+    for row, code in enumerate(readings.sensor):
+        rows[readings.sensors[code]].append(f"{readings.times[row]} {readings.row(row)}")
+    return rows
 
 
 def test_send_gives_kafka_every_transaction_line(site, offbeat):

@@ -9,7 +9,7 @@ import pytest
 import xlsxwriter
 
 from stream.errors import UserError
-from stream.files import delimited, readings
+from stream.files import delimited, documents, readings
 from stream.files.hints import Hints
 from stream.files.readings import ReadingsFile
 
@@ -161,6 +161,24 @@ def test_reading_in_pieces_changes_nothing(saved, monkeypatch, order):
     assert read(saved(header + "".join(lines))) == expected
 
 
+def test_the_quick_ways_with_cells_agree_with_the_plain_one(saved, monkeypatch):
+    rng, cells = np.random.default_rng(0), ["1.5", "-2e3", '"7"', " 8", "", '""', "nan", "+.25"]
+    notes = ["ok", '"a,b"', '"a ""b"""', '""', '"#1"']
+    lines = [",".join([str(1773358200 + n), *rng.choice(cells, 2), rng.choice(notes)]) for n in range(400)]
+    lines[100], lines[200] = "1773358300,NA,9 ,ok", '1773358400,1,2,"a\nb"'
+    path = saved("\n".join(["ts,a,b,note", *lines]))
+    monkeypatch.setattr(delimited, "BLOCK", 800)
+    quick = read(path)
+    monkeypatch.setattr(delimited, "_is_regular", lambda *_: False)
+    assert (len(quick), quick) == (400, read(path))
+
+
+def test_json_rows_of_any_kind_may_bring_columns_late(saved, monkeypatch):
+    monkeypatch.setattr(documents, "BLOCK", 10)
+    lines = ['{"a": 1, "list": [1]}', "", '{" a ": true}', '[{"a": NaN}, {"a": "2.5", "gps": {"x": 1e3, "y": {}}}]']
+    assert [values for _, values in plain(saved("\n".join(lines)))] == [[1, None], [1, None], [None] * 2, [2.5, 1000]]
+
+
 def test_what_is_ambiguous_names_its_option(saved):
     path = saved("date,v\n01/02/2026,5\n01/03/2026,3\n")
     with pytest.raises(UserError, match="--dates day-first"):
@@ -176,7 +194,7 @@ def test_what_is_ambiguous_names_its_option(saved):
     ("content", "message"),
     [
         ("Title\n\n" + CLEAN.replace("31", "1.2.3"), 'line 5: "flow" is "1.2.3", which is not a number'),
-        (CLEAN.replace("31", "1e40"), 'line 3: "flow" is "1e40", which is beyond'),
+        (CLEAN.replace("31", "1e40"), r'line 3: "flow" is "1e\+40", which is beyond'),
         (CLEAN.replace("03-13 00", "13-13 00"), 'line 3: "time" is "2026-13-13 00:00:00", which is not a time'),
         (CLEAN.replace("2026-03-13 00:00:00", ""), 'line 3: "time" is empty'),
         (CLEAN.replace("1250", "1,250"), "line 2: there are more cells"),
