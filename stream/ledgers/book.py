@@ -8,6 +8,7 @@ from msgspec import Struct
 from detectors.ledger.months import REVISABLE
 from detectors.readings import SECOND
 from stream.alerts import microseconds, month_start
+from stream.formats.records import Entry
 from stream.settings import Ledger
 
 DAY = 86400 * SECOND
@@ -77,6 +78,19 @@ class Book:
             self.standing.items.add(item)
         else:
             del totals.counts[item], totals.sums[item]
+
+    def add_quickly(self, entry: Entry, arrived: int) -> bool:
+        """Add an entry if that is all there is to do, as for most: its total is under way, and nothing falls due."""
+        standing, month, item = self.standing, entry.month, entry.item
+        if not (standing.heard <= arrived < self.wake and month in self.changed) or standing.silent:
+            return False
+        totals = self.months[month]
+        if not 0 < month - standing.closed <= 1 + (entry.day <= self._ledger.grace_days) or item not in totals.counts:
+            return False
+        totals.counts[item] += 1
+        totals.sums[item] += entry.amount
+        standing.heard = arrived
+        return True
 
     def state(self, month: int, figures: dict[str, Decimal]) -> None:
         if month not in self.months or not figures.items() <= self.months[month].figures.items():

@@ -5,18 +5,19 @@ follows its entry and a close its month, whichever partitions they took.
 """
 
 import decimal
+from collections.abc import Collection
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from detectors.ledger.months import REVISABLE, month_name, parse_month
 from detectors.ledger.relations import parse
 from stream.alerts import silence_alert, silence_over
-from stream.formats.records import Close, Entry, Figures, LedgerRecord, Void, to_json
+from stream.formats.records import Entry, Figures, LedgerRecord, Void, to_json
 from stream.ledgers import shelf
 from stream.ledgers.audits import Audits
 from stream.ledgers.book import SILENCE, Book, Month, Standing, Teach
+from stream.ledgers.entries import Booked, Entries
 from stream.ledgers.reviews import Reviews
 from stream.limits import ITEMS
 from stream.service import metrics
@@ -27,7 +28,6 @@ from stream.settings import Settings
 
 EXACT = decimal.Context(prec=60)  # the default of 28 digits would round large sums of fine amounts
 LAST_DAY = 31
-MOST_LOOKUPS = 100_000  # in one call to Redis, for voids that must be sought in every book
 
 
 class Unbookable(Exception):
@@ -42,8 +42,8 @@ class Bookkeeper:
         self._reviews = Reviews(settings, audits, shard)
         self._books: dict[str, Book] = {}
         self._changed: dict[str, Book] = {}
-        self._entries: dict[str, bytes | None] = {}  # those that the records in hand name
-        self._advanced = self._sweep = 0
+        self._entries = Entries(shard.lease)
+        self._advanced = 0
         for subject, standing in shelf.read_standings(shard.lease.tables).items():
             revisable = (month for month in standing.months if month >= standing.oldest)
             self._open(subject, standing, shelf.read_months(shard.lease.tables, subject, revisable))
@@ -62,7 +62,7 @@ class Bookkeeper:
             for subject, book in self._books.items():
                 if book.wake < horizon:
                     self._advance(subject, book, horizon - 1)
-            self._sweep_entries()
+            self._entries.sweep(lambda subject: self._books[subject].standing.oldest)
         for subject in self._reviews.collect():
             self._changed[subject] = self._books[subject]
         self._write()
@@ -79,77 +79,62 @@ class Bookkeeper:
         self._changed[command.subject] = book
 
     def _enter(self, rows: LedgerRows) -> None:
-        records, lease = rows.records, self.shard.lease
-        anywhere = [record for record in records if type(record) is Void and record.book is None]
-        if len(anywhere) > 1 and len(anywhere) * len(self._books) > MOST_LOOKUPS:
+        records, books = rows.records, self._books
+        if self._entries.is_too_much(records):
             for half in np.array_split(np.arange(len(rows)), 2):
                 self._enter(rows.take(half))
             return
-        subjects = [f"{record.ledger}/{record.book}" for record in records]
-        fields = [
-            shelf.entry_field(subject, entry_id) if (entry_id := getattr(record, "id", None)) is not None else None
-            for subject, record in zip(subjects, records, strict=True)
-        ]
-        named = [*filter(None, fields), *(field for void in anywhere for _, field in self._places(void))]
-        self._entries = dict(zip(named, lease.lookup("entries", named), strict=True))
-        refused = 0
+        known, new, refused = self._entries.fetch(records), [], 0
         with decimal.localcontext(EXACT):
-            for row, arrived in enumerate(rows.origin["arrived"].tolist()):
+            for row, (record, arrived) in enumerate(zip(records, rows.origin["arrived"].tolist(), strict=True)):
+                book = books.get(subject := f"{record.ledger}/{record.book}")
+                if book and type(record) is Entry and record.id not in known and book.add_quickly(record, arrived):
+                    if record.id is not None:
+                        new.append(record)
+                    continue
                 try:
-                    self._apply(records[row], subjects[row], fields[row], arrived)
+                    self._apply(record, subject, arrived)
                 except Unbookable as refusal:
                     refused += 1
-                    self.shard.refuse(rows.origin[row], to_json(records[row]), *refusal.args)
-        self._entries = {}
+                    self.shard.refuse(rows.origin[row], to_json(record), *refusal.args)
+        self._entries.add_new(new)
         self.shard.counts[metrics.LEDGER_RECORDS] += len(rows) - refused
 
-    def _apply(self, record: LedgerRecord, subject: str, field: Any, arrived: int) -> None:
-        if type(record) is Void and record.book is None:
-            return self._void_anywhere(record, arrived)
-        if (book := self._books.get(subject)) is None:
-            if len(self._books) >= self._capacity:  # a void too, or a replay would bring its entry back
-                limit = self._settings.capacity.books
-                raise Unbookable("capacity", f"there is no room for another book; raise capacity.books above {limit}")
-            if type(record) is Void:
-                return None
-            book = self._open(subject, Standing(), {})
-        self._hear(subject, book, arrived)
-        standing = book.standing
-        if type(record) is Entry:
-            self._check(standing, record.month, (record.item,))
-            if field:
-                self._replace(book, field, shelf.encode((record.month, record.item, record.amount)))
+    def _apply(self, record: LedgerRecord, subject: str, arrived: int) -> None:
+        book = None if record.book is None else self._books.get(subject)
+        # A void is refused too, or a replay would bring its entry back.
+        if not book and record.book is not None and len(self._books) >= self._capacity:
+            limit = self._settings.capacity.books
+            raise Unbookable("capacity", f"there is no room for another book; raise capacity.books above {limit}")
+        if book:
+            self._hear(subject, book, arrived)
+        if isinstance(record, Void):
+            self._withdraw(self._entries.withdraw(record), arrived)
+            return
+        if not book:
+            self._hear(subject, book := self._open(subject, Standing(), {}), arrived)
+        if isinstance(record, Entry):
+            self._check(book.standing, record.month, (record.item,))
+            if record.id is not None:
+                self._withdraw(self._entries.replace(record), arrived)
             book.add(record.month, record.item, record.amount)
             book.reach(record.month, record.day)
-        elif type(record) is Figures:
-            self._check(standing, record.month, record.figures)
+        elif isinstance(record, Figures):
+            self._check(book.standing, record.month, record.figures)
             book.state(record.month, record.figures)
             book.reach(record.month, LAST_DAY)
-        elif type(record) is Close:
-            book.close(record.month)
         else:
-            self._replace(book, field, None)
-        return None
+            book.close(record.month)
 
-    def _replace(self, book: Book, field: str, entry: bytes | None) -> None:
-        if stored := self._entries[field]:
-            month, item, amount = shelf.decode_entry(stored)
-            if month >= book.standing.oldest:  # an older id is as good as forgotten, swept or not
-                book.add(month, item, -amount, count=-1)
-        self._entries[field] = self.shard.lease.writes["entries"][field] = entry
+    def _withdraw(self, entries: list[Booked], arrived: int) -> None:
+        for entry in entries:
+            book = self._books[subject := entry.subject]
+            self._catch_up(subject, book, arrived)
+            if entry.month >= book.standing.oldest:  # an older id is as good as forgotten, swept or not
+                self._hear(subject, book, arrived)
+                book.add(entry.month, entry.item, -entry.amount, count=-1)
 
-    def _void_anywhere(self, void: Void, arrived: int) -> None:
-        for subject, field in self._places(void):
-            if self._entries.get(field):
-                self._hear(subject, self._books[subject], arrived)
-                self._replace(self._books[subject], field, None)
-
-    def _places(self, void: Void) -> list[tuple[str, str]]:
-        """Each book that may hold the entry, and the field that it would have."""
-        prefix = f"{void.ledger}/"
-        return [(subject, shelf.entry_field(subject, void.id)) for subject in self._books if subject.startswith(prefix)]
-
-    def _check(self, standing: Standing, month: int, items: Any) -> None:
+    def _check(self, standing: Standing, month: int, items: Collection[str]) -> None:
         if month < standing.oldest:
             raise Unbookable("closed", _too_old(month, standing))
         if len(standing.items) + len(items) > ITEMS and len(standing.items.union(items)) > ITEMS:
@@ -164,8 +149,7 @@ class Bookkeeper:
 
     def _hear(self, subject: str, book: Book, arrived: int) -> None:
         standing = book.standing
-        if book.wake <= arrived:  # a row that an overfull hold let go early must not hurry the audit
-            self._advance(subject, book, min(arrived, self.shard.watermark))
+        self._catch_up(subject, book, arrived)
         if standing.silent:
             standing.silent, book.wake = False, arrived
             self.shard.announce(silence_over(subject, standing.heard, arrived))
@@ -173,9 +157,15 @@ class Bookkeeper:
             standing.heard = arrived
         self._changed[subject] = book
 
+    def _catch_up(self, subject: str, book: Book, arrived: int) -> None:
+        if book.wake <= arrived:  # a row that an overfull hold let go early must not hurry the audit
+            self._advance(subject, book, min(arrived, self.shard.watermark))
+
     def _advance(self, subject: str, book: Book, to: int) -> None:
-        was_silent = book.standing.silent
+        was_silent, oldest = book.standing.silent, book.standing.oldest
         book.advance(to)
+        if book.standing.oldest > oldest:
+            self._entries.expire()
         if book.standing.silent and not was_silent:
             self.shard.announce(silence_alert(subject, book.standing.heard, SILENCE))
         self._changed[subject] = book
@@ -191,17 +181,6 @@ class Bookkeeper:
             if len(book.months) > REVISABLE:  # older ones stay in Redis, for `export`
                 book.months = {month: each for month, each in book.months.items() if month >= book.standing.oldest}
             self._reviews.notice(subject, book.standing)
-
-    def _sweep_entries(self) -> None:
-        """Forget ids whose month can no longer change, a few at each turn."""
-        if not self._books:
-            return
-        lease = self.shard.lease
-        self._sweep, entries = lease.tables.page("entries", self._sweep)
-        for field, stored in entries.items():
-            oldest = self._books[shelf.subject_of_entry(field)].standing.oldest
-            if shelf.decode_entry(stored)[0] < oldest and field not in lease.writes.get("entries", ()):
-                lease.drop("entries", field)
 
 
 @cache

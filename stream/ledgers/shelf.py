@@ -2,11 +2,10 @@
 
 books      subject → Standing               auditors   subject → the auditor's own format
 months     month and subject → Month        verdicts   month and subject → Verdict
-entries    subject and id → what the entry added, so that it can be withdrawn
+entries    id → what the entry added        sharing    subject, if another book has one of its ids
 """
 
 from collections.abc import Iterable
-from decimal import Decimal
 
 import msgspec
 
@@ -15,23 +14,12 @@ from state.store import Tables
 from stream.ledgers.book import Month, Standing
 
 encode = msgspec.msgpack.Encoder().encode
-decode_entry = msgspec.msgpack.Decoder(tuple[int, str, Decimal]).decode
 _decode_standing = msgspec.msgpack.Decoder(Standing).decode
 _decode_month = msgspec.msgpack.Decoder(Month).decode
 
 
 def month_field(subject: str, month: int) -> str:
     return f"{month} {subject}"
-
-
-def entry_field(subject: str, entry_id: str) -> str:
-    """With the subject's length, no two pairs make the same field."""
-    return f"{len(subject)} {subject}{entry_id}"
-
-
-def subject_of_entry(field: str) -> str:
-    length, _, rest = field.partition(" ")
-    return rest[: int(length)]
 
 
 def read_standings(tables: Tables) -> dict[str, Standing]:

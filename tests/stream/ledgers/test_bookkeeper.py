@@ -10,11 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from state.commit import commit
+from state.store import Tables
 from stream.clock import now
-from stream.formats.records import Entry, Void
+from stream.formats.records import Close, Entry, Figures, Void
 from stream.ledgers import shelf
 from stream.ledgers.audits import Audits
-from stream.ledgers.book import DAY, SECOND
+from stream.ledgers.book import DAY, SECOND, Book
 from stream.ledgers.bookkeeper import EXACT, Bookkeeper
 from stream.service.packs import ORIGIN, LedgerRows, Progress
 from stream.settings import Settings
@@ -88,3 +89,53 @@ def test_a_book_that_stops_raises_one_silence_and_old_ids_are_swept(new_shard, a
     assert len(dict(keeper.shard.lease.tables.scan("entries"))) == 24
     again = step(keeper, NOW + 401 * DAY, [Entry("l", "a", None, MONTH + 30, "x", Decimal(5))], NOW + 400 * DAY)
     assert [(alert.id, alert.status) for alert in again if alert.kind == "silence"] == [(alerts[0].id, "resolved")]
+
+
+def stored_books(keeper):
+    tables = keeper.shard.lease.tables
+    standings = {
+        subject: (book.months, book.closed, book.reviewed, book.stale, book.due, book.heard, book.items)
+        for subject, book in shelf.read_standings(tables).items()
+    }
+    return standings, *(dict(tables.scan(table)) for table in ("months", "entries", "sharing"))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_quick_way_leaves_what_the_plain_one_does(new_shard, audits, monkeypatch, seed):
+    random, records = np.random.default_rng(seed), []
+    for row in range(600):
+        book, id_ = f"b{random.integers(3)}", str(random.integers(2000))
+        month, amount = MONTH + int(row / 150 + 1.2 * random.random()), Decimal(row).scaleb(-int(random.integers(3)))
+        entry = Entry("l", book, id_ if row % 5 else None, month, "xy"[row % 2], amount, int(random.integers(1, 5)))
+        others = Void("l", None, id_), Void("l", book, id_), Figures("l", book, month, {"z": amount})
+        records.append([*[entry] * 60, *others * 3, Close("l", book, month - 1)][random.integers(70)])
+    arrived = NOW + random.choice([-1, 1, SECOND, 2 * DAY], 600, p=[0.05, 0.9, 0.045, 0.005]).cumsum()
+
+    def run():
+        keeper = Bookkeeper(Settings(), audits, new_shard("books")())
+        for rows in slice(300), slice(300, None):
+            step(keeper, int(arrived[rows].max()) + 1, records[rows], arrived[rows])
+        return stored_books(keeper)
+
+    taken, add_quickly = [], Book.add_quickly
+    monkeypatch.setattr(Book, "add_quickly", lambda *given: taken.append(add_quickly(*given)) or taken[-1])
+    quick = run()
+    assert sum(taken) > 50
+    monkeypatch.setattr(Book, "add_quickly", lambda *_: False)
+    assert run() == quick
+
+
+def test_a_void_without_a_book_takes_one_look_however_many_books(new_shard, audits, monkeypatch):
+    keeper, sought, lookup = Bookkeeper(Settings(), audits, new_shard("books")()), [], Tables.lookup
+    step(keeper, NOW + 1, [Entry("l", f"b{n}", str(n), MONTH, "x", Decimal(5)) for n in range(200)], NOW)
+    monkeypatch.setattr(Tables, "lookup", lambda *given: sought.extend(given[2]) or lookup(*given))
+    step(keeper, NOW + 2, [Void("l", None, "7")], NOW + 1)
+    assert len(sought) == 1
+    assert shelf.read_months(keeper.shard.lease.tables, "l/b7", [MONTH])[MONTH].sums == {}
+
+
+def test_voiding_a_forgotten_id_is_no_sign_of_life_even_before_it_is_swept(new_shard, audits):
+    keeper = Bookkeeper(Settings(), audits, new_shard("books")())
+    step(keeper, NOW + 1, [Entry("l", "a", str(n), MONTH + n, "x", Decimal(5), 15) for n in range(30)], NOW)
+    step(keeper, NOW + 3 * DAY, [Void("l", None, "0")], NOW + 2 * DAY)
+    assert shelf.read_standing(keeper.shard.lease.tables, "l/a").heard == NOW
