@@ -1,6 +1,6 @@
 """The console's answers, read from Redis. Every call blocks."""
 
-from collections import Counter
+from functools import partial
 from heapq import nsmallest
 
 import msgspec
@@ -14,23 +14,22 @@ from stream.ledgers import shelf
 from stream.sensors.journal import Page
 from stream.settings import Settings
 from stream.web.board import Board
-from stream.web.pictures import BookPicture, SensorPicture, Subject, book_picture
+from stream.web.directory import Directory
+from stream.web.pictures import BookPicture, SensorPicture, book_picture
 from stream.web.reader import Shared
 from stream.web.traces import Traces
 
-LISTED = 200  # subjects in one answer, the worst first; a search finds the others
 ALERTS = 100  # in one answer, firing ones first
 MONTHS = 48  # of a book, the latest
 PAGES_AT_ONCE = 128  # of a journal in one reply, so that Redis is never held up
 FRESH_SECONDS = 1
-URGENCY = {"firing": 0, "silent": 1, "learning": 2, "watching": 3}
 
 
 class Lookups:
     def __init__(self, settings: Settings, store: Store) -> None:
-        self._settings, self._store = settings, store
+        self._store = store
         self._alerts = Shared(Board(store).look, FRESH_SECONDS / 4)
-        self._subjects = Shared(self._read_subjects, FRESH_SECONDS)
+        self._directory = Shared(partial(Directory, store, settings), FRESH_SECONDS)
         self._listing: tuple[object, bytes] = None, b""
 
     def alerts(self) -> bytes:
@@ -40,33 +39,20 @@ class Lookups:
         return self._listing[1]
 
     def subjects(self, search: str) -> bytes:
-        (subjects, counts), search = self._subjects(), search.casefold()
-        found = [each for each in subjects.values() if search in each.name.casefold()] if search else subjects.values()
-        return msgspec.json.encode({"counts": counts, "subjects": [*found][:LISTED], "found": len(found)})
+        return msgspec.json.encode(self._directory().listing(search))
 
     def sensor(self, name: str, after: int) -> bytes:
-        subject = self._subjects()[0].get(("sensor", name))
+        subject = self._directory().sensor(name)
         return msgspec.json.encode({"subject": subject, "picture": subject and self._sensor_picture(name, after)})
 
     def book(self, name: str) -> bytes:
-        subject = self._subjects()[0].get(("book", name))
+        subject = self._directory().books.get(name)
         return msgspec.json.encode({"subject": subject, "picture": subject and self._book_picture(name)})
-
-    def _read_subjects(self) -> tuple[dict[tuple[str, str], Subject], Counter[str]]:
-        subjects = [
-            Subject("sensor", each.subject, each.state, each.detail or f"{each.readings:,} readings", each.score)
-            for each in views.sensors(self._store)
-        ]
-        subjects += [
-            Subject("book", each.subject, each.state, each.detail or f"{each.months:,} months")
-            for each in views.books(self._store, self._settings)
-        ]
-        subjects.sort(key=lambda each: (URGENCY[each.state], each.name))
-        return {(each.kind, each.name): each for each in subjects}, Counter(each.state for each in subjects)
 
     def _sensor_picture(self, name: str, after: int) -> SensorPicture:
         """From the pages of its shard's journal that are numbered above `after`."""
-        tables, traces, spelling = views.tables_of(self._store, "sensors", name), Traces(), name.encode()
+        tables, traces = views.tables_of(self._store, "sensors", name), Traces()
+        spelling = msgspec.msgpack.encode(name)  # a page without it need not be decoded
         numbers = sorted(map(int, tables.client.hkeys(tables.key("journal"))))
         newest = max(numbers, default=0)
         fields = [str(number) for number in numbers if number > after or after > newest]
