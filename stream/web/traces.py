@@ -77,25 +77,37 @@ class Traces:
         return lines
 
     def _settle(self) -> None:
-        points = {name: np.concatenate([part[name] for part in self._parts]) for name in self._parts[0]}
-        self._parts = [points := _thinned(_take(points, np.argsort(points["line"], kind="stable")))]
+        order = np.argsort(np.concatenate([part["line"] for part in self._parts]), kind="stable")
+        # A column at a time, so that memory never holds all points twice.
+        points = {name: np.concatenate([part.pop(name) for part in self._parts])[order] for name in [*self._parts[0]]}
+        self._parts = [points := _thinned(points)]
         self._waiting, self._kept = 0, len(points["line"])
 
 
 def _thinned(points: Points) -> Points:
-    """Buckets are a power of two wide, so a later and coarser thinning finds its peaks among those kept now."""
-    starts, time = _starts(points["line"]), points["time"]
-    lengths = np.diff(starts, append=len(time))
-    ends, buckets = starts + lengths - 1, np.clip(POINTS // (PEAKS * len(starts)), *BUCKETS)
-    shifts = np.ceil(np.log2(1 + np.abs(time[ends] - time[starts]) / buckets)).astype(np.int64)
-    edges = np.union1d(starts, _starts(time >> shifts.repeat(lengths)))
-
+    lengths = np.diff(_starts(points["line"]), append=len(points["line"]))
+    buckets = int(np.clip(POINTS // (PEAKS * len(lengths)), *BUCKETS))
     keep = (lengths <= PEAKS * buckets).repeat(lengths)
+    if keep.all():
+        return points
+    keep[~keep] = _peaks(_take(points, ~keep), buckets)
+    return _take(points, keep)
+
+
+def _peaks(points: Points, buckets: int) -> NDArray[np.bool_]:
+    """Buckets are a power of two wide, so a later and coarser thinning finds its peaks among those kept now."""
+    starts, time, observed = _starts(points["line"]), points["time"], points["observed"]
+    lengths = np.diff(starts, append=len(time))
+    ends = starts + lengths - 1
+    shifts = np.ceil(np.log2(1 + np.abs(time[ends] - time[starts]) / buckets)).astype(np.int64)
+    edge, keep = np.zeros((2, len(time)), bool)
+    edge[starts] = edge[_starts(time >> shifts.repeat(lengths))] = True
+    edges = np.flatnonzero(edge)
+
     keep[starts] = keep[ends] = True
-    observed = points["observed"]
     keep[_first(np.fmin.reduceat, observed, edges)] = keep[_first(np.fmax.reduceat, observed, edges)] = True
     keep[_first(np.fmax.reduceat, np.abs(observed - points["expected"]), edges)] = True
-    return _take(points, keep)
+    return keep
 
 
 def _first(best: Callable[..., NDArray[Any]], values: NDArray[Any], edges: NDArray[Any]) -> NDArray[Any]:
@@ -106,7 +118,7 @@ def _first(best: Callable[..., NDArray[Any]], values: NDArray[Any], edges: NDArr
 
 def _starts(keys: NDArray[Any]) -> NDArray[Any]:
     """Where each run of equal keys begins."""
-    return np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1))
+    return np.flatnonzero(np.append(len(keys) > 0, keys[1:] != keys[:-1]))
 
 
 def _take(points: Points, which: Any) -> Points:
