@@ -17,6 +17,7 @@ Kind = Literal["sensor", "ledger", "silence"]
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
+FLOAT_DIGITS = 15  # that a float is sure to hold
 SUMMARY_FINDINGS = 3  # more would not fit a chat message's line; all of them are in `findings`
 # An alert that the broker refused as too large would hold up every later one.
 FINDINGS_BYTES, RELATIONS, RELATION_LENGTH = 500_000, 20, 1000
@@ -78,9 +79,9 @@ def month_start(month: int) -> datetime:
 def sensor_alert(change: "Change") -> Alert:
     findings, clauses = [], []
     for found in change.findings:
-        observed, expected = _told_apart(found.observed, found.expected)
-        findings.append(Finding(found.name, found.observed, float(f"{found.expected:.7g}")))
-        clauses.append(f"{found.name} is {observed}, expected about {expected}")
+        digits = _digits(found.observed, found.expected)
+        findings.append(Finding(found.name, found.observed, float(f"{found.expected:.{max(digits, 7)}g}")))
+        clauses.append(f"{found.name} is {found.observed:.{digits}g}, expected about {found.expected:.{digits}g}")
     return Alert(
         id=alert_id("sensor", change.sensor, change.started_at),
         revision=change.revision,
@@ -172,14 +173,12 @@ def _listed(clauses: list[str]) -> str:
     return "; ".join(clauses[:SUMMARY_FINDINGS]) + (f"; and {more} more" if more > 0 else "")
 
 
-def _told_apart(observed: float, expected: float) -> tuple[str, str]:
-    """Both numbers with three digits, or as many more as it takes to see the difference.
+def _digits(observed: float, expected: float) -> int:
+    """Three, or as many more as it takes to spell out both numbers' whole parts and to tell them apart.
 
-    >>> _told_apart(24.1234, 31.987), _told_apart(10231.4, 10229.8)
-    (('24.1', '32'), ('10231', '10230'))
+    >>> _digits(24.1234, 31.987), _digits(0, 3200.4), _digits(1.00012, 1.00034)
+    (3, 4, 5)
     """
-    for digits in range(max(3, min(len(f"{abs(observed):.0f}"), 9)), 10):
-        texts = f"{observed:.{digits}g}", f"{expected:.{digits}g}"
-        if texts[0] != texts[1]:
-            return texts
-    return f"{observed:.6g}", f"{expected:.6g}"
+    whole = len(f"{max(abs(observed), abs(expected)):.0f}")
+    least = max(3, whole) if whole <= FLOAT_DIGITS else 3
+    return next((n for n in range(least, FLOAT_DIGITS + 1) if f"{observed:.{n}g}" != f"{expected:.{n}g}"), least)

@@ -1,7 +1,10 @@
 from decimal import Decimal
 
+import pytest
+
 from detectors.ledger import Label, Verdict
-from stream.alerts import decode, encode, ledger_alert
+from detectors.sensor.verdicts import Change, Finding
+from stream.alerts import decode, encode, ledger_alert, sensor_alert
 
 MONTH = 2026 * 12 + 2
 
@@ -33,3 +36,19 @@ def test_the_largest_verdict_still_fits_a_kafka_record():
     alert = ledger_alert("shop/main", verdict(*labels), None)
     assert len(encode(alert)) < 1_000_000
     assert (alert.findings[0].name, alert.summary[-12:]) == (labels[0].item, "and 497 more")
+
+
+@pytest.mark.parametrize(
+    ("observed", "expected", "words", "published"),
+    [
+        (24.1234, 31.98765432, "24.1, expected about 32", 31.98765),
+        (0, 3200.4, "0, expected about 3200", 3200.4),
+        (10231.4, 10229.8, "10231, expected about 10230", 10229.8),
+        (12_345_678_950, 12_345_678_901.2, "12345678950, expected about 12345678901", 12_345_678_901),
+        (3.4e38, 20, "3.4e+38, expected about 20", 20),
+        (5, 5, "5, expected about 5", 5),
+    ],
+)
+def test_a_sensors_numbers_are_spelled_out_and_told_apart(observed, expected, words, published):
+    alert = sensor_alert(Change("meter", 0, 0, 1, True, 2.0, "model", (Finding("total", observed, expected),)))
+    assert (alert.summary, alert.findings[0].expected) == (f"meter: total is {words}", published)
