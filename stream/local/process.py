@@ -69,11 +69,14 @@ class Server:
                 start_new_session=True,  # Ctrl-C reaches the parent alone, which stops its children in order
             )
         deadline = time.monotonic() + START_SECONDS
-        while not listening(self.port):
-            if self.process.poll() is not None or time.monotonic() > deadline:
-                self.stop()
-                raise UserError(f"{self.name} did not start: {self.last_words()}")
-            time.sleep(0.05)
+        try:
+            while not listening(self.port):
+                if self.process.poll() is not None or time.monotonic() > deadline:
+                    raise UserError(f"{self.name} did not start: {self.last_words()}")
+                time.sleep(0.05)
+        except BaseException:  # Ctrl-C too, after which its folder is deleted
+            self.stop()
+            raise
 
     def stop(self, how: signal.Signals = signal.SIGKILL, patience_seconds: float = 30) -> None:
         self.process.send_signal(how)

@@ -7,7 +7,8 @@ import sys
 import psutil
 import pytest
 
-from stream.local.process import free_port, listening
+from stream.local import process
+from stream.local.process import Server, free_port, listening
 from tests.site import until
 
 
@@ -26,3 +27,14 @@ def test_services_stop_with_their_command(kafka, redis, how, tmp_path):
             command.send_signal(how)
     assert bound == {"127.0.0.1"}
     until(lambda: not any(map(listening, ports)), seconds=10)
+
+
+def test_ctrl_c_while_a_server_starts_stops_it_before_its_folder_goes(tmp_path, monkeypatch):
+    def interrupt(_):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(process.time, "sleep", interrupt)
+    with pytest.raises(KeyboardInterrupt), (server := Server("slow", ["sleep", "60"], free_port(), tmp_path)):
+        pass
+    assert server.process.returncode == -signal.SIGKILL
