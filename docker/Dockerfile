@@ -1,4 +1,5 @@
-FROM python:3.11-slim AS build
+# Not slim: Faust has no wheel for ARM, and its extensions need a C compiler.
+FROM python:3.11 AS build
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 RUN python -m venv /opt/offbeat
 # First, because PyPI's torch is a CUDA build of several GB.
