@@ -1,118 +1,211 @@
-"""What the console, the forwarder and a report cost: `python -m bench.console`.
-
-A worker on Apache Kafka takes a reading a second from each sensor, while more and more people look at one of them.
-"""
+"""What the pages and the reports cost, and what viewers cost the detector: `python -m bench.console [PART...]`."""
 
 import argparse
-import json
+import re
 import shutil
 import statistics
-import threading
 import time
 import urllib.request
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import contextmanager
+from decimal import Decimal
 from functools import partial
 
 import numpy as np
 import psutil
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Browser, sync_playwright
 
+from bench.speed.feeds import RELATIONS, Plant
+from bench.speed.live import RATE, flow
+from bench.speed.rig import Lab, Offbeat
+from detectors.ledger import Label, Verdict
 from detectors.readings import SECOND, Readings
-from stream.local.process import HOST, Server, free_port, scratch
+from state.commit import Lease, commit
+from stream import alerts
+from stream.ledgers import shelf
+from stream.ledgers.book import Month, Standing
+from stream.local.process import HOST, free_port, scratch
 from stream.local.servers import kafka_server, redis_server
+from stream.sensors.journal import LEAST_ROWS, PAGE_ROWS, ROWS_PER_SENSOR, Page
+from stream.sensors.roster import RECORD
+from stream.sensors.summary import Summary
 from stream.service.health import Health
-from stream.web.report import Traces, sensor_report
+from stream.service.packs import ORIGIN, SensorRows, shard_of
+from stream.service.shard import RESOLVED_KEPT
+from stream.web.report import Traces, ledger_report, sensor_report
 from stream.web.server import serving
-from tests.site import Site, metric, until
+from tests.site import Site
 
-CHANNELS = list("abcdefgh")
-HISTORY = 80  # readings of each sensor before anyone looks: enough to fill the journals
+SHARDS, CHANNELS, MONTHS = 12, tuple("abcdefgh"), range(24_000, 24_120)
+FIGURES = {item: Decimal("1234.50") for relation in RELATIONS for item in re.findall(r"\w+", relation)}
+LABELS = tuple(Label(item, value, 0, False) for item, value in FIGURES.items())
+SECONDS = 15  # for each number of viewers
 REFRESH_SECONDS = 1.5  # as the page's
 
 
-def feed(site: Site, sensors: int, stop: threading.Event) -> None:
-    random, now = np.random.default_rng(0), int(time.time()) - HISTORY
-    while not stop.wait(now - time.time()):
-        rows = random.normal(size=(sensors, len(CHANNELS))).round(3).tolist()
-        values = [dict(zip(CHANNELS, row, strict=True)) for row in rows]
-        readings = [{"sensor": f"s{number}", "ts": now, "values": each} for number, each in enumerate(values)]
-        site.produce(site.topics.sensors, [readings[at : at + 1000] for at in range(0, sensors, 1000)], key=b"all")
-        now += 1
+def seconds(job: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    job()
+    return time.perf_counter() - began
 
 
-def look(worker: Server, seconds: float, viewer: int) -> list[float]:
+def fetch(address: str, path: str) -> bytes:
+    with urllib.request.urlopen(f"http://{address}{path}") as response:
+        return response.readline() if path == "/api/alerts" else response.read()
+
+
+def first_chart(browser: Browser, url: str) -> float:
+    with browser.new_page() as page:
+        return seconds(lambda: (page.goto(url), page.wait_for_selector(".chart")))
+
+
+def in_turn(names: list[str], start: int, stop: int) -> tuple[Readings, np.ndarray, np.ndarray]:
+    """Rows of sensors that each report once a second, with their scores and expected values."""
+    ticks, sensor = np.divmod(np.arange(start, stop), len(names))
+    used, sensor = np.unique(sensor, return_inverse=True)
+    values = np.random.default_rng(start).normal(size=len(ticks) * len(CHANNELS)).round(3)
+    columns = sensor.astype("i4"), np.zeros(len(ticks), "i4"), ticks * SECOND, values
+    readings = Readings([names[each] for each in used], [CHANNELS], *columns)
+    return readings, np.abs(values[: len(ticks)], dtype="f4"), values.astype("f4") * 0.9
+
+
+def stock(site: Site, sensors: int, books: int) -> None:
+    """Fill Redis as workers would. One sensor in 100 has an alert, and only s0 and shop/b0 have a history."""
+    site.store.prepare(SHARDS)
+    for shard in range(SHARDS):
+        fleet, library = (Lease(site.store.tables(kind, shard)) for kind in ("sensors", "books"))
+        names = [name for number in range(sensors) if shard_of(name := f"s{number}", SHARDS) == shard]
+        records, firing = np.zeros(len(names), RECORD), np.arange(len(names)) % 100 == 0
+        records["beats"] = 1000
+        summary = Summary(names, records, np.zeros(len(names), int), firing, firing.astype("f4"))
+        fleet.put("head", "summary", summary.encode())
+        over = [alerts.silence_over(name, 0, SECOND) for name in names[:RESOLVED_KEPT]]
+        for alert in over + [alerts.silence_alert(name, SECOND, SECOND) for name in names[::100]]:
+            fleet.put("alerts", alert.id, alerts.encode(alert))
+        if "s0" in names:  # a live flow makes small pages, which are the dearest to read
+            rows = max(LEAST_ROWS, ROWS_PER_SENSOR * len(names))
+            for number, start in enumerate(range(0, rows, 2 * PAGE_ROWS), 1):
+                readings, *verdicts = in_turn(names, start, start + 2 * PAGE_ROWS)
+                page = Page(SensorRows(readings, np.zeros(len(readings), ORIGIN)), *verdicts)
+                fleet.put("journal", str(number), page.encode())
+        standing = Standing({*MONTHS}, {*FIGURES}, reviewed=MONTHS[-1], audited=len(MONTHS), relations=RELATIONS)
+        for name in (name for number in range(books) if shard_of(name := f"shop/b{number}", SHARDS) == shard):
+            library.put("books", name, shelf.encode(standing))
+            for month in MONTHS if name == "shop/b0" else ():
+                library.put("months", shelf.month_field(name, month), shelf.encode(Month(figures=FIGURES)))
+                library.put("verdicts", shelf.month_field(name, month), shelf.encode(Verdict(month, "", LABELS)))
+        commit([fleet, library])
+
+
+@contextmanager
+def web_thread(site: Site) -> Iterator[str]:
+    site.configure(http={"bind": f"{HOST}:{free_port()}"})
+    with serving(site.settings, Health()):
+        yield site.settings.http.bind
+
+
+def pages(lab: Lab, browser: Browser) -> None:
+    """Each time is the median of three, from a web thread that has nothing cached."""
+    paths = (
+        "/",
+        "/api/subjects",
+        "/api/subjects?search=s9",
+        "/api/alerts",
+        "/api/sensor?name=s0",
+        "/api/book?name=shop/b0",
+    )
+    for sensors, books in (100, 10), (10_000, 1000), (100_000, 1000):
+        print(f"{sensors:,} sensors and {books:,} books")
+        with lab.site() as site:
+            stock(site, sensors, books)
+            for path in *paths, "the first chart, in Chromium":
+                waits = []
+                for _ in range(3):
+                    with web_thread(site) as address:
+                        timed = path in paths and seconds(partial(fetch, address, path))
+                        waits.append(timed or first_chart(browser, f"http://{address}/#sensor=s0"))
+                print(f"  {path:30}{1000 * statistics.median(waits):6.0f} ms", flush=True)
+
+
+def reports(lab: Lab, browser: Browser) -> None:
+    def of_sensors(sensors: int, rows: int, batch: int = 50_000) -> Callable[[], str]:
+        names, traces = [f"s{number}" for number in range(sensors)], Traces()
+        batches = [in_turn(names, start, start + batch) for start in range(0, rows, batch)]
+        return lambda: ([traces.add(*each) for each in batches], sensor_report("bench", traces, []))[1]
+
+    def of_books(count: int) -> Callable[[], str]:
+        books = {f"shop/b{number}": dict.fromkeys(MONTHS, (FIGURES, {})) for number in range(count)}
+        verdicts = [(name, Verdict(month, "", LABELS)) for name in books for month in MONTHS]
+        return partial(ledger_report, "bench", books, dict.fromkeys(books, RELATIONS), verdicts, [])
+
+    cases = {
+        "100,000 rows": partial(of_sensors, 1, 100_000),
+        "a million rows": partial(of_sensors, 1, 1_000_000),
+        "a million rows of 10,000 sensors": partial(of_sensors, 10_000, 1_000_000),
+        "a book": partial(of_books, 1),
+        "1,000 books": partial(of_books, 1000),
+    }
+    for name, prepare in cases.items():
+        make, file, began = prepare(), lab.folder / "report.html", time.process_time()
+        size, cpu = file.write_text(make(), "utf-8"), time.process_time() - began
+        opens = first_chart(browser, file.as_uri())
+        print(f"A report of {name:33}{cpu:5.2f} s of CPU {size / 1e6:5.1f} MB, opens in {opens:.2f} s", flush=True)
+
+
+def look(address: str, viewer: int) -> list[float]:
     """Do as an open page does, and give the seconds that each refresh took."""
-    api, page, waits, end = f"http://{worker.address}/api", 0, [], time.monotonic() + seconds
-    with urllib.request.urlopen(f"{api}/alerts"):
+    page, waits, end = 0, [], time.monotonic() + SECONDS
+    with urllib.request.urlopen(f"http://{address}/api/alerts"):
         while (began := time.monotonic()) < end:
-            urllib.request.urlopen(f"{api}/subjects").read()
-            page = json.load(urllib.request.urlopen(f"{api}/sensor?name=s{viewer}&after={page}"))["picture"]["page"]
+            fetch(address, "/api/subjects")
+            page = int(re.findall(rb'"page":(\d+)', fetch(address, f"/api/sensor?name=s{viewer}&after={page}"))[0])
             waits.append(time.monotonic() - began)
             time.sleep(REFRESH_SECONDS)
     return waits
 
 
-def cpu_beside_agents(worker: Server) -> float:
-    threads = psutil.Process(worker.process.pid).threads()
-    return sum(each.user_time + each.system_time for each in threads if each.id != worker.process.pid)
+def viewers(lab: Lab, _: Browser) -> None:
+    """A worker takes a reading a second from each of 10,000 sensors, while more and more people look."""
+    with lab.site(sensors={"learn": 100}) as site, ThreadPoolExecutor(20) as pool:
+        offbeat, plant = Offbeat(lab, site), Plant(sensors=RATE)
+        [worker] = offbeat.workers
+        offbeat.time(plant.history(150), plant.sensors * 150)
+        flow(offbeat, plant, RATE, 10)  # readings after a long gap wait, until others bear it out
+
+        def beside_agents() -> float:
+            threads = psutil.Process(worker.process.pid).threads()
+            return sum(each.user_time + each.system_time for each in threads if each.id != worker.process.pid)
+
+        for count in 0, 1, 20:
+            cpu, began = beside_agents(), time.monotonic()
+            looks = pool.map(partial(look, worker.address), range(count))
+            cost = flow(offbeat, plant, RATE, SECONDS)
+            refresh = statistics.median([wait for each in looks for wait in each] or [0])
+            share = (beside_agents() - cpu) / (time.monotonic() - began)
+            print(f"{count:2} viewers: {share:.1%} beside the agents, a refresh in {refresh:.2f} s; the worker {cost}")
+        for path in "/metrics", "/healthz", "/readyz":
+            wait = statistics.median(seconds(partial(fetch, worker.address, path)) for _ in range(9))
+            print(f"  {path:30}{1000 * wait:6.1f} ms")
 
 
-def console(site: Site, sensors: int, seconds: float) -> None:
-    site.configure(kafka={"shards": 12}, sensors={"learn": 50})
-    worker, stop = site.start(), threading.Event()
-    pool = site.stack.enter_context(ThreadPoolExecutor(32))
-    site.stack.callback(stop.set)
-    pool.submit(feed, site, sensors, stop)
-    began, used = time.monotonic(), partial(metric, worker, "offbeat_readings_total")
-    until(lambda: time.sleep(1) or used() >= (HISTORY + time.monotonic() - began - 3) * sensors, 240)
-
-    print("viewers  readings/s  CPU beside the agents  median refresh")
-    for viewers in 0, 1, 20:
-        cpu, readings, began = cpu_beside_agents(worker), used(), time.monotonic()
-        waits = [wait for each in pool.map(partial(look, worker, seconds), range(viewers)) for wait in each]
-        time.sleep(max(0, began + seconds - time.monotonic()))
-        took = time.monotonic() - began
-        share, rate = (cpu_beside_agents(worker) - cpu) / took, (used() - readings) / took
-        print(f"{viewers:7}  {rate:10,.0f}  {share:21.1%}  {1000 * statistics.median(waits or [0]):11.0f} ms")
-
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        began = time.monotonic()
-        page.goto(f"http://{worker.address}/#sensor=s{sensors - 1}")
-        page.wait_for_selector(".chart")
-        print(f"From opening the page to its chart: {time.monotonic() - began:.2f} s")
-
-
-def idle(site: Site, seconds: float) -> None:
-    site.configure(alertmanager={"url": f"http://{HOST}:{free_port()}"}, http={"bind": f"{HOST}:{free_port()}"})
-    site.store.prepare(12)
-    with serving(site.settings, Health()):
-        began = time.process_time()
-        time.sleep(seconds)
-        print(f"The web thread and the forwarder, idle: {(time.process_time() - began) / seconds:.2%} of a core")
-
-
-def report(rows: int, batch: int = 50_000) -> None:
-    values, traces = np.random.default_rng(0).normal(size=(rows, len(CHANNELS))).round(3), Traces()
-    began = time.process_time()
-    for start in range(0, rows, batch):
-        part = values[start : start + batch]
-        readings = Readings.of("pump", CHANNELS, part, (start + np.arange(len(part))) * SECOND)
-        traces.add(readings, part[:, 0].astype("f4"), (0.9 * readings.values).astype("f4"))
-    size = len(sensor_report("bench", traces, []))
-    print(f"A report of {rows:,} rows: {time.process_time() - began:.1f} s of CPU, {size / 1e6:.1f} MB")
+def idle(lab: Lab, _: Browser) -> None:
+    for name, section in ("alone", {}), ("with the forwarder", {"url": f"http://{HOST}:{free_port()}"}):
+        with lab.site(alertmanager=section) as site, web_thread(site):
+            began = time.process_time()
+            time.sleep(5)
+            print(f"The idle web thread, {name}: {(time.process_time() - began) / 5:.2%} of a core")
 
 
 def main() -> None:
+    parts = {part.__name__: part for part in (idle, pages, reports, viewers)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sensors", type=int, default=10_000)
-    parser.add_argument("--seconds", type=float, default=15)
-    options = parser.parse_args()
-    report(1_000_000)
-    with scratch() as folder, redis_server(folder) as redis, kafka_server(folder) as kafka, ExitStack() as stack:
-        idle(Site(kafka.address, redis.address, folder, stack), options.seconds)
-        console(Site(kafka.address, redis.address, folder, stack), options.sensors, options.seconds)
+    parser.add_argument("parts", nargs="*", choices=[*parts, []], metavar="PART", help=", ".join(parts))
+    chosen = parser.parse_args().parts or parts
+    with scratch() as folder, redis_server(folder) as redis, kafka_server(folder) as kafka, sync_playwright() as tool:
+        browser = tool.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+        for name in chosen:
+            parts[name](Lab(kafka, redis, folder), browser)
 
 
 if __name__ == "__main__":
