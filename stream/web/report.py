@@ -80,4 +80,5 @@ def _report(
     listed = sorted((alert for each in alerts.values() for alert in each), key=lambda alert: alert.started_at)
     counts = Counter(subject.state for subject in subjects)
     shown = {"counts": counts, "subjects": subjects, "pictures": pictures, "alerts": listed}
+    title = title.encode(errors="replace").decode()  # a file's name need not be UTF-8
     return page({"title": title, "timed": timed, **shown})

@@ -2,7 +2,9 @@
 
 const GRAPH = { card: 142, height: 44, pitch: 56, between: [44, 110], rows: 10 };
 
-const figureText = (value) => (value == null ? "missing" : Number(value).toLocaleString("en", { maximumFractionDigits: 12 }));
+// A figure comes as text, and may have more digits than a Number holds.
+const FIGURE = new Intl.NumberFormat("en", { maximumFractionDigits: 12 });
+const figureText = (value) => (value == null ? "missing" : FIGURE.format(value));
 
 // An item stands right of all its sources, unless that would close a circle. To keep edges short, one that has no
 // source stands next to its first use, and one that has no use in the last column.

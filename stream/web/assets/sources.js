@@ -2,6 +2,7 @@
 
 const LISTED = 200; // subjects of a report in the list at once
 const KEPT = 12000; // points of a line, as the console adds new ones
+const PATIENCE_MS = 30000; // with no answer, after which the page stops saying that it is live
 
 const reportSource = {
   async subjects(search) {
@@ -39,7 +40,7 @@ const workerSource = {
 };
 
 async function ask(what, query) {
-  const response = await fetch(`api/${what}?${new URLSearchParams(query)}`).catch(() => {
+  const response = await fetch(`api/${what}?${new URLSearchParams(query)}`, { signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => {
     throw new Error("The worker does not answer");
   });
   if (!response.ok) throw new Error(await response.text());

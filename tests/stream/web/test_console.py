@@ -77,6 +77,16 @@ def test_the_page_says_when_redis_is_away(without_redis, page):
     assert "hunter2" not in page.content()
 
 
+def test_the_page_says_when_its_worker_hangs(without_redis, page):
+    page.clock.install()
+    page.route("**/api/subjects*", lambda _: None)
+    with page.expect_request("**/api/subjects*"):
+        page.goto(f"http://{without_redis}", wait_until="commit")
+    page.clock.fast_forward(31_000)
+    expect(page.locator("#link")).to_have_text("The worker does not answer")
+    page.unroute_all(behavior="ignoreErrors")
+
+
 def test_it_only_reads_and_only_answers_to_its_own_names(without_redis):
     status, headers, _ = request(without_redis, "/", Host="localhost:6066")
     assert status == 200

@@ -104,3 +104,11 @@ def test_a_large_tangled_book_shows_the_neighbours_of_the_wrong_item(page, tmp_p
     expect(page.locator(".item")).to_have_count(14)
     page.get_by_role("button", name="Show all 203 items").click()
     expect(page.locator(".item")).to_have_count(203)
+
+
+def test_a_long_figure_keeps_every_digit_and_any_file_name_is_a_title(page, tmp_path):
+    label = Label("sales", Decimal("912345678901234.57"), 0.9, True, Decimal("912345678901234.51"))
+    books, verdicts = {"a/b": {24300: ({}, {})}}, [("a/b", Verdict(24300, "", (label,)))]
+    visit(page, tmp_path, ledger_report("caf\udce9.csv", books, {"a/b": []}, verdicts, []))
+    expect(page.locator(".finding")).to_have_text("sales is 912,345,678,901,234.57, expected 912,345,678,901,234.51")
+    expect(page.locator("#link")).to_have_text("caf?.csv")
