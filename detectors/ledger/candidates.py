@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numba import njit
 
-from detectors.ledger.arrays import Flags, Floats
+from detectors.ledger.arrays import Flags, Floats, Ints
 from detectors.ledger.lattice import short_combinations
 from detectors.ledger.relations import quote
 
@@ -76,55 +77,68 @@ def formulas(items: Sequence[str], table: Floats, unit: Floats, first_month: int
     targets = np.argsort(np.nan_to_num(np.abs(table)).mean(axis=0) / unit, kind="stable")
     rows = np.flatnonzero(np.isfinite(table).any(axis=1))[-3 * SCREENED :]
     rows = rows[:: -1 if len(rows) < 2 * SCREENED else -2]
+    wanted = table[np.ix_(rows, targets)]
+    slack = np.where(wanted != 0, unit[targets] + 2e-3 * np.abs(wanted), np.nan)
     with np.errstate(all="ignore"):
-        for template, values in _templates(table, first_month, fiscal_start):
-            values = values[rows].reshape(len(rows), len(items), -1)  # (months, a, b)
-            for target in targets:
-                wanted = table[rows, target, None, None]
-                near = (np.abs(values - wanted) <= unit[target] + 2e-3 * np.abs(wanted)) & (wanted != 0)
-                tried = (np.isfinite(values) & (np.abs(wanted) > 0)).sum(axis=0)
-                hits = near.sum(axis=0)
-                pairs = np.argwhere(hits >= np.maximum(2, 0.3 * tried))
-                for a, b in pairs if len(pairs) <= AMBIGUOUS else ():
-                    if target != a and (values.shape[2] == 1 or b not in (a, target)):
-                        found.append(f"{names[target]} = {template.format(a=names[a], b=names[b])}")
+        for template, values in _templates(table, rows, first_month, fiscal_start):
+            values = values.reshape(len(rows), -1)  # (months, each a or each a and b)
+            tried = (np.abs(wanted) > 0).T.astype(float) @ np.isfinite(values)
+            fits = _count_near(values, wanted, slack) >= np.maximum(2, 0.3 * tried)
+            fits[fits.sum(axis=1) > AMBIGUOUS] = False
+            for rank, pair in np.argwhere(fits).tolist():
+                target, (a, b) = targets[rank], divmod(pair, values.shape[1] // len(items))
+                if target != a and ("{b}" not in template or b not in (a, target)):
+                    found.append(f"{names[target]} = {template.format(a=names[a], b=names[b])}")
         for target in targets:
-            rates = np.sort(table[rows, target, None] / table[rows], axis=0)
-            for a, rate in enumerate(rates[(np.isfinite(rates).sum(axis=0) - 1) // 2, np.arange(len(items))]):
-                rate = float(f"{rate:.3g}")
-                misses = np.abs(table[rows, target] - rate * table[rows, a])
-                if 1e-4 < rate < 1 and (misses <= unit[target]).mean() > 0.5:
-                    found.append(f"{names[target]} = {rate} * {names[a]}")
+            ordered = np.sort(table[rows, target, None] / table[rows], axis=0)
+            medians = ordered[(np.isfinite(ordered).sum(axis=0) - 1) // 2, np.arange(len(items))]
+            rates = np.array([float(f"{median:.3g}") for median in medians])
+            holds = (np.abs(table[rows, target, None] - rates * table[rows]) <= unit[target]).mean(axis=0) > 0.5
+            for a in np.flatnonzero(holds & (rates > 1e-4) & (rates < 1)):
+                found.append(f"{names[target]} = {rates[a]} * {names[a]}")
     return found
 
 
-def _templates(table: Floats, first_month: int, fiscal_start: int) -> Iterator[tuple[str, Floats]]:
-    """Each formula, and its value for every month, item `a` and, if it has one, item `b`."""
+@njit(cache=True)
+def _count_near(values: Floats, wanted: Floats, slack: Floats) -> Floats:
+    """For each column of `wanted` and each of `values`, in how many months they are within the slack."""
+    counts = np.zeros((wanted.shape[1], values.shape[1]))
+    for target in range(len(counts)):
+        for month in range(len(values)):
+            aim, within = wanted[month, target], slack[month, target]
+            for column in range(values.shape[1]):
+                counts[target, column] += abs(values[month, column] - aim) <= within
+    return counts
+
+
+def _templates(table: Floats, rows: Ints, first_month: int, fiscal_start: int) -> Iterator[tuple[str, Floats]]:
+    """Each formula, and its value for each of these rows, item `a` and, if it has one, item `b`."""
     to_date = table.copy()
     for row in range(len(table)):
         if (first_month + row + 1 - fiscal_start) % 12:
             to_date[row] += to_date[row - 1] if row else np.nan
 
     def earlier(values: Floats, lag: int) -> Floats:
-        return np.vstack([np.full((lag, values.shape[1]), np.nan), values])[: len(values)]
+        return np.vstack([np.full((lag, values.shape[1]), np.nan), values]).take(rows, axis=0)
 
-    ratio = table[:, :, None] / table[:, None, :]
+    now, so_far = table[rows], to_date[rows]
+    ratio = now[:, :, None] / now[:, None, :]
     quotients = [
         ("{a} / {b}", ratio),
-        ("ytd({a}) / ytd({b})", to_date[:, :, None] / to_date[:, None, :]),
+        ("ytd({a}) / ytd({b})", so_far[:, :, None] / so_far[:, None, :]),
         ("({a} - {b}) / {a}", 1 - 1 / ratio),
         ("({a} / {b} - 1)", ratio - 1),
-        ("(ytd({a}) / prev(ytd({a}), 12) - 1)", to_date / earlier(to_date, 12) - 1),
+        ("(ytd({a}) / prev(ytd({a}), 12) - 1)", so_far / earlier(to_date, 12) - 1),
     ]
     for lag in LAGS:
         before = "prev({a})" if lag == 1 else f"prev({{a}}, {lag})"
         quotients += [
-            (f"({{a}} / {before} - 1)", table / earlier(table, lag) - 1),
-            (f"{{a}} / {before}", table / earlier(table, lag)),
+            (f"({{a}} / {before} - 1)", now / earlier(table, lag) - 1),
+            (f"{{a}} / {before}", now / earlier(table, lag)),
         ]
-    yield "ytd({a})", to_date
+    yield "ytd({a})", so_far
     yield "prev({a}, 12)", earlier(table, 12)
-    yield "{a} - prev({a}, 12)", table - earlier(table, 12)
+    yield "{a} - prev({a}, 12)", now - earlier(table, 12)
     for template, values in quotients:
         yield template[1:-1] if template.endswith(" - 1)") else template, values
         yield f"100 * {template}", 100 * values

@@ -20,10 +20,10 @@ class Likelihood:
     """The negative log conditional likelihood of labelled months that share one graph."""
 
     def __init__(self, graph: Graph, examples: Sequence[Example]) -> None:
-        from scipy.sparse import csr_array, vstack  # only training pays for scipy
+        from scipy.sparse import csr_array  # only training pays for scipy
 
         self.graph = graph
-        self.features: Any = vstack([csr_array(example.features) for example in examples], format="csr")
+        self.features: Any = csr_array(np.vstack([example.features for example in examples]))
         self.observed = np.concatenate([graph.uses(example.wrong) for example in examples]) @ self.features
 
     def __call__(self, weights: Floats) -> tuple[float, Floats]:

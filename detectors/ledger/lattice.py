@@ -12,6 +12,7 @@ from numba import njit
 from detectors.ledger.arrays import Floats
 
 MAX_STEPS = 400_000  # rounding errors could otherwise keep it swapping for ever
+ASTRAY = 2.0**53  # a coefficient past this is no longer exact, and the rest is noise
 
 
 def short_combinations(table: Floats) -> Floats:
@@ -38,13 +39,16 @@ def _reduce(basis: Floats, combinations: Floats) -> None:
         if row >= size:
             return
         for other in range(row - 1, -1, -1):
-            times = np.rint(basis[row, other] / basis[other, other])
-            if times:
-                for column in range(size):
+            if abs(basis[row, other]) > abs(basis[other, other]) / 2:
+                times = np.rint(basis[row, other] / basis[other, other])
+                for column in range(other + 1):
                     basis[row, column] -= times * basis[other, column]
+                for column in range(size):
                     combinations[row, column] -= times * combinations[other, column]
+                if abs(combinations[row, other]) > ASTRAY:
+                    return
         last = row - 1
-        length = math.hypot(basis[row, last], basis[row, row])
+        length = math.sqrt(basis[row, last] ** 2 + basis[row, row] ** 2)
         if length >= 0.995 * abs(basis[last, last]):
             row += 1
             continue

@@ -5,7 +5,9 @@ usual they are. Sets are explored best first, by adding, dropping or swapping on
 """
 
 import math
+from bisect import insort
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -20,9 +22,12 @@ EFFORT = 400_000_000  # multiplications after which a large, chaotic month makes
 CROWD = 3  # causes from which a second climb is worth its time
 ROUNDS = 16  # sets whose neighbours are explored; more finds rarer explanations, more slowly
 WORTH_EXPLORING = 5.0  # log odds behind the best set
-WORTH_KEEPING = 12.0
-KEPT = 96
+WORTH_KEEPING = 12.0  # likewise
+KEPT = 96  # sets that the probabilities are taken from
+UNMOVED = 1e-6  # share of its variance by which one cause must move another's size for that to be weighed again
 TAILS = 8.0  # degrees of freedom of the forecast errors; fewer forgives months in which everything moves
+
+_kernel = njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 
 
 @dataclass(frozen=True)
@@ -43,24 +48,27 @@ def explain(causes: Causes) -> Explanation:
         # With many faults in one sum, closing its gap with any of them looks best. Softened, it lets history choose.
         search.climb(_Search(causes.softened()).climb(frozenset()))
     search.explore()
-    return _summarise(sorted(search.found.values(), key=lambda found: -found.score)[:KEPT], causes)
+    return _summarise(search.ranked, causes)
 
 
 class _Found(NamedTuple):
-    score: float
-    members: list[int]
+    cost: float  # minus the log probability
+    turn: int  # settles ties
+    causes: frozenset[int]
+    members: list[int]  # the same, in the order of `fits`
     fits: Floats  # (members, 3): size, spread and the probability of being a fault
 
 
 class _Search:
     def __init__(self, causes: Causes) -> None:
         self.causes = causes
-        self.found: dict[frozenset[int], _Found] = {}
+        self.ranked: list[_Found] = []  # the best sets so far, best first
+        self.seen: set[frozenset[int]] = set()
         self.extended: set[frozenset[int]] = set()
-        self.best, self.effort = -math.inf, 0
+        self.floor, self.effort = -math.inf, 0  # a set that scores under the floor is not worth keeping
 
-    def extend(self, base: frozenset[int], floor: float) -> frozenset[int]:
-        """Weigh `base` with each cause added, keep what is worth keeping, and return the best of these sets."""
+    def extend(self, base: frozenset[int], floor: float) -> Floats:
+        """Score `base` with each cause added, and last by itself, and keep the sets that are worth keeping."""
         causes, members = self.causes, sorted(base)
         self.extended.add(base)
         self.effort += causes.traces.size * (len(base) + 1)
@@ -71,17 +79,25 @@ class _Search:
         if len(causes.forfeits):
             owed = causes.forfeits * causes.untouched[members].all(axis=0)
             scores -= np.append(causes.untouched @ owed, owed.sum())
-        winner, nothing = int(scores.argmax()), len(causes.traces)
-        self.best = max(self.best, scores[winner])
-        for added in (scores >= self.best - WORTH_KEEPING).nonzero()[0].tolist():
-            chosen = members if added == nothing else [*members, added]
-            self.found.setdefault(frozenset(chosen), _Found(scores[added], chosen, fits[added, : len(chosen)]))
-        return base | {winner} if scores[winner] > scores[nothing] else base
+        for added in (-scores).argsort(kind="stable")[:KEPT].tolist():
+            if (score := scores.item(added)) < self.floor:
+                break
+            chosen = members if added == len(causes.traces) else [*members, added]
+            if (key := frozenset(chosen)) not in self.seen:
+                self.keep(_Found(-score, len(self.seen), key, chosen, fits[added, : len(chosen)]))
+        return scores
+
+    def keep(self, found: _Found) -> None:
+        self.seen.add(found.causes)
+        insort(self.ranked, found)
+        self.floor = max(self.floor, -found.cost - WORTH_KEEPING)
+        if len(self.ranked) > KEPT:
+            self.floor = max(self.floor, -self.ranked.pop().cost)
 
     def climb(self, chosen: frozenset[int]) -> frozenset[int]:
         """Add the best cause for as long as one helps."""
-        while len(chosen) < MAX_CAUSES and (better := self.extend(chosen, -math.inf)) != chosen:
-            chosen = better
+        while len(chosen) < MAX_CAUSES and (scores := self.extend(chosen, -math.inf)).max() > scores[-1]:
+            chosen |= {int(scores.argmax())}
         return chosen
 
     def explore(self) -> None:
@@ -89,23 +105,23 @@ class _Search:
         explored: set[frozenset[int]] = set()
         self.effort = 0
         for _ in range(ROUNDS):
-            waiting = (chosen for chosen in self.found if chosen not in explored)
-            chosen = max(waiting, key=lambda chosen: self.found[chosen].score, default=None)
-            if chosen is None or self.found[chosen].score < self.best - WORTH_EXPLORING:
+            found = next((found for found in self.ranked if found.causes not in explored), None)
+            if found is None or found.cost > self.ranked[0].cost + WORTH_EXPLORING:
                 return
-            explored.add(chosen)
+            explored.add(chosen := found.causes)
             for base in (chosen, *(chosen - {member} for member in sorted(chosen))):
                 if base not in self.extended and len(base) < MAX_CAUSES and self.effort < EFFORT:
-                    self.extend(base, self.best - WORTH_KEEPING)
+                    self.extend(base, self.floor)
 
 
 def _summarise(sets: list[_Found], causes: Causes) -> Explanation:
     count = len(causes.traces)
-    weights = np.exp(np.array([score for score, _, _ in sets]) - sets[0][0])
+    costs, _, _, members, fits = zip(*sets, strict=True)
+    weights = np.exp(costs[0] - np.array(costs))
     weights /= weights.sum()
-    owner = np.repeat(np.arange(len(sets)), [len(members) for _, members, _ in sets])
-    cause = np.array([member for _, members, _ in sets for member in members], np.int64)
-    sizes, spreads, blame = np.concatenate([fits for _, _, fits in sets]).T
+    owner = np.repeat(np.arange(len(sets)), list(map(len, members)))
+    cause = np.fromiter(chain.from_iterable(members), np.int64)
+    sizes, spreads, blame = np.concatenate(fits).T
     mass = weights[owner] * blame
     size, spread = np.zeros((2, count))
     distinct, first = np.unique(cause, return_index=True)
@@ -119,7 +135,7 @@ def _summarise(sets: list[_Found], causes: Causes) -> Explanation:
     return Explanation(total(mass), size, spread, total(mass * agrees), total(mass * (sizes**2 + spreads**2)), faulty)
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@_kernel
 def _weigh_additions(
     traces: Floats,
     evidence: Floats,
@@ -143,9 +159,10 @@ def _weigh_additions(
     inverse = np.zeros((known + 1, known + 1))  # of the triangular factor
     along = np.zeros(known + 1)  # the evidence, along each vector of the basis
     members = np.zeros(known + 1, np.int64)
+    usual = np.zeros(known + 1)  # what each member's size adds to the score of `base` itself
     rest = evidence.copy()
-    for step in range(known + count + 1):
-        added = step - known
+    for step in range(known + count + 1):  # the members of `base`, then nothing more, then each cause
+        added = count if step == known else max(step - known - 1, 0)
         last = min(step, known)
         misfit = gaps = 0.0
         if added < count:
@@ -189,7 +206,7 @@ def _weigh_additions(
         for row in range(forecasts, length):
             gaps += (rest[row] - along[last] * basis[last, row]) ** 2
         score = -(TAILS + forecasts) / 2 * math.log1p(misfit / TAILS) - gaps / 2
-        if score + 8 < floor:
+        if score + 8 < floor and added < count:
             continue
 
         size, lone = known + (added < count), 0
@@ -198,8 +215,16 @@ def _weigh_additions(
             for other in range(member, size):
                 error += inverse[member, other] * along[other]
                 variance += inverse[member, other] ** 2
-            density = _weigh_size(error, variance, sizes[members[member]], innocent, fits[added, member])
-            score += math.log(density * inverse[member, member]) if density > 0 else -np.inf
+            if member < known < size and inverse[member, last] ** 2 * (1 + along[last] ** 2) < UNMOVED * variance:
+                score += usual[member]
+                for field in range(3):
+                    fits[added, member, field] = fits[count, member, field]
+            else:
+                density = _weigh_size(error, variance, sizes[members[member]], innocent, fits[added, member])
+                gain = math.log(density * inverse[member, member]) if density > 0 else -np.inf
+                score += gain
+                if added == count:
+                    usual[member] = gain
             if members[member] < items:
                 lone += 1
                 score += math.log(lone * crowding) if lone > 1 else 0.0
@@ -207,7 +232,7 @@ def _weigh_additions(
     return scores, fits
 
 
-@njit(cache=True, error_model="numpy")
+@_kernel
 def _weigh_size(error: float, variance: float, mixture: Floats, innocent: int, fit: Floats) -> float:
     """How usual an error of about this size is. Fills `fit` with its size and spread as a fault, and its blame."""
     density = blamed = shift = square = 0.0
@@ -215,16 +240,16 @@ def _weigh_size(error: float, variance: float, mixture: Floats, innocent: int, f
         chance, mean, deviation = mixture[component, 0], mixture[component, 1], mixture[component, 2]
         if chance == 0:
             continue
-        width = deviation**2 + variance
-        distance = (error - mean) ** 2 / width
+        sharpness = 1 / (deviation**2 + variance)
+        distance = (error - mean) ** 2 * sharpness
         # Far out, a power law takes over from the normal's tail: no size of fault is impossible.
-        weight = chance * (math.exp(-distance / 2) if distance < 40 else 3.3e-6 / distance**2) / math.sqrt(width)
+        weight = chance * (math.exp(-distance / 2) if distance < 40 else 3.3e-6 / distance**2) * math.sqrt(sharpness)
         density += weight
         if component < len(mixture) - innocent:
-            pull = (mean - error) * variance / width if distance < 40 else 0.0
+            pull = (mean - error) * variance * sharpness if distance < 40 else 0.0
             blamed += weight
             shift += weight * pull
-            square += weight * (pull**2 + variance * deviation**2 / width)
+            square += weight * (pull**2 + variance * deviation**2 * sharpness)
     if blamed > 0:
         shift /= blamed
         fit[0], fit[1], fit[2] = error + shift, math.sqrt(max(square / blamed - shift**2, 0.0)), blamed / density

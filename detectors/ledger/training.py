@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from detectors.ledger.arrays import Floats
 from detectors.ledger.checks import check
 from detectors.ledger.crf import Example
 from detectors.ledger.faults import inject
@@ -33,6 +34,9 @@ def examples(rules: Rules, history: History, fiscal_start: int, count: int, seed
         if checks.broken.any():
             continue
         last = ahead.recent[-1] if len(ahead.recent) else true
+        weighed: dict[bytes, Floats] = {}  # the month as it stands comes up again and again
         for kind in random.choice(list(MIX), max(1, count // len(months)), p=list(MIX.values())):
             reported, wrong = inject(str(kind), rules, true, ahead.past.settled, last, checks.unit, random)
-            yield Example(Case.open(rules, ahead, reported, cells.places, np.zeros_like(wrong)).features(), wrong)
+            if (key := reported.tobytes()) not in weighed:
+                weighed[key] = Case.open(rules, ahead, reported, cells.places, np.zeros_like(wrong)).features()
+            yield Example(weighed[key], wrong)
