@@ -1,8 +1,10 @@
 """A batch of readings as columns: the form in which every format reaches the sensor detector."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, chain, count
 from typing import Any, TypeVar
 
 import numpy as np
@@ -76,12 +78,18 @@ class Readings:
         return Readings(sensors, layouts, sensor, layout, self.times[rows], self.cells(rows, self.values))
 
 
+def coded(column: Iterable[T], size: int) -> tuple[list[T], NDArray[np.int32]]:
+    """The distinct values in order of appearance, and each entry's index among them."""
+    codes: dict[T, int] = defaultdict(count().__next__)
+    index = np.fromiter(map(codes.__getitem__, column), np.int32, size)
+    return [*codes], index
+
+
 def _merge(columns: list[tuple[list[T], NDArray[np.int32]]]) -> tuple[list[T], NDArray[np.int32]]:
-    codes: dict[T, int] = {}
-    parts = [np.empty(0, np.int32)]
-    for names, index in columns:
-        parts.append(np.array([codes.setdefault(name, len(codes)) for name in names], np.int32)[index])
-    return list(codes), np.concatenate(parts)
+    starts = [0, *accumulate(len(names) for names, _ in columns)]
+    merged, codes = coded(chain.from_iterable(names for names, _ in columns), starts[-1])
+    parts = [codes[start:][index] for start, (_, index) in zip(starts, columns, strict=False)]
+    return merged, np.concatenate([np.empty(0, np.int32), *parts])
 
 
 def _compact(names: list[T], index: NDArray[np.int32]) -> tuple[list[T], NDArray[np.int32]]:

@@ -3,18 +3,17 @@
 Native records and plain line protocol are decoded and checked by msgspec. Any other record goes through `shapes`.
 """
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
-from itertools import chain, count
-from typing import Any, TypeVar
+from itertools import chain
+from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.readings import SECOND, Readings
+from detectors.readings import SECOND, Readings, coded
 from stream import limits
 from stream.formats import lines, pieces, shapes
 from stream.formats.mappings import SensorMapping
@@ -22,9 +21,9 @@ from stream.formats.native import Columns, Reading, Stamp
 from stream.formats.pieces import Refused
 from stream.formats.records import Record, Refusal
 
-T = TypeVar("T", bound=Hashable)
-
 EARLIEST = int(np.datetime64(str(limits.FIRST_YEAR), "us").astype(np.int64))
+HELPING_BYTES = 200_000  # decoded at a time: more outgrows the processor's cache, less repeats the fixed costs
+SAMPLE = 32  # records by which the size of a batch's records is judged
 
 _native = msgspec.json.Decoder(Reading | list[Reading]).decode
 
@@ -33,6 +32,20 @@ def decode_readings(
     records: Sequence[Record], now: int, mapping: SensorMapping | None = None
 ) -> tuple[Readings, NDArray[np.int64], list[Refusal]]:
     """The readings in the order sent, the index of each one's record, and what could not be used."""
+    sample = [len(record.value or b"") for record in records[:: len(records) // SAMPLE + 1]]
+    size = HELPING_BYTES * len(sample) // (sum(sample) + 1) + 1
+    parts, origins, refusals = [], [], []
+    for start in range(0, len(records) or 1, size):
+        readings, origin, refused = _decode(records[start : start + size], now, mapping)
+        parts.append(readings)
+        origins.append(origin + start)
+        refusals += [msgspec.structs.replace(refusal, index=refusal.index + start) for refusal in refused]
+    return Readings.join(parts), np.concatenate(origins), refusals
+
+
+def _decode(
+    records: Sequence[Record], now: int, mapping: SensorMapping | None
+) -> tuple[Readings, NDArray[np.int64], list[Refusal]]:
     decoded: list[Any]
     if mapping and mapping.sensor:
         decoded, others = [None] * len(records), list(range(len(records)))
@@ -59,8 +72,8 @@ def decode_readings(
         rows, origin = [*chain.from_iterable(groups)], origin.repeat([*map(len, groups)])
 
     values = [row.values for row in rows]
-    sensors, sensor = _codes([row.sensor for row in rows], len(rows))
-    layouts, layout = _codes(map(tuple, values), len(rows))
+    sensors, sensor = coded([row.sensor for row in rows], len(rows))
+    layouts, layout = coded(map(tuple, values), len(rows))
     times = _times([row.ts for row in rows], records, origin)
     cells = np.fromiter(chain.from_iterable(map(dict.values, values)), np.float64, sum(map(len, values)))
     readings = Readings(sensors, layouts, sensor, layout, times, cells)
@@ -86,14 +99,8 @@ def _columns(value: bytes) -> list[Reading]:
     return msgspec.json.decode(value, type=Columns).rows()
 
 
-def _codes(column: Iterable[T], size: int) -> tuple[list[T], NDArray[np.int32]]:
-    codes: dict[T, int] = defaultdict(count().__next__)
-    index = np.fromiter(map(codes.__getitem__, column), np.int32, size)
-    return [*codes], index
-
-
 def _times(stamps: list[Stamp], records: Sequence[Record], origin: NDArray[np.int64]) -> NDArray[np.int64]:
-    kinds, kind = _codes(map(type, stamps), len(stamps))
+    kinds, kind = coded(map(type, stamps), len(stamps))
     times = np.empty(len(stamps), np.int64)
     for code, type_ in enumerate(kinds):
         rows = kind == code
