@@ -12,6 +12,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import faust
+import uvloop
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.structs import OffsetAndMetadata
@@ -158,6 +159,10 @@ class App(faust.App):
         if self._consumer and (kafka := (thread := self._consumer._thread)._consumer):  # type: ignore[attr-defined]
             await _in_thread(thread, kafka.stop())
 
+    def on_init_dependencies(self) -> Any:
+        """Without Faust's monitor, whose statistics of each event nothing reads."""
+        return self.boot_strategy.server()
+
     def _new_transport(self) -> Any:
         return _Transport(self.conf.broker_consumer, self)
 
@@ -208,7 +213,7 @@ class _Consumer(driver.Consumer):
     app: App
 
     def _new_consumer_thread(self) -> _Thread:
-        return _Thread(self, loop=self.loop, beacon=self.beacon)
+        return _Thread(self, loop=self.loop, thread_loop=uvloop.new_event_loop(), beacon=self.beacon)
 
     async def _drain_messages(self, fetcher: Any) -> None:
         await self.app.feed.run(Reader(self))
