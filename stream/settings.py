@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Meta, Struct, field, inspect
 
 from stream.errors import UserError
-from stream.formats.mappings import LedgerMapping, SensorMapping
+from stream.formats.mappings import LedgerMapping, SensorMapping, check_zone
 
 if TYPE_CHECKING:
     from detectors.sensor import Tuning
@@ -108,10 +108,7 @@ class Ledger(Section):
     grace_days: Annotated[int, Meta(ge=0, le=27)] = 3
 
     def __post_init__(self) -> None:
-        try:
-            ZoneInfo(self.timezone)
-        except (KeyError, OSError):
-            raise ValueError(f'timezone is "{self.timezone}"; use a name such as "Europe/Berlin"') from None
+        check_zone(self.timezone)
         if self.relations:
             from detectors.ledger.relations import parse
 

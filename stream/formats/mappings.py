@@ -31,10 +31,7 @@ class SensorMapping(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
             raise ValueError("a mapping needs both `sensor` and `values`")
         values = self.values.values() if isinstance(self.values, dict) else [self.values]
         _check(paths=[self.time, *values], names=[self.sensor])
-        try:
-            ZoneInfo(self.timezone)
-        except (KeyError, ValueError, OSError):
-            raise ValueError(f'"{self.timezone}" is not a time zone such as "Asia/Shanghai"') from None
+        check_zone(self.timezone)
 
 
 class LedgerMapping(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -88,6 +85,13 @@ def follow(node: Any, route: tuple[str | int, ...]) -> Any:
         else:
             return None
     return node
+
+
+def check_zone(name: str) -> None:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f'timezone is "{name}"; use a name such as "Europe/Berlin"') from None
 
 
 def _check(paths: list[str | None], names: list[Name | None]) -> None:

@@ -206,6 +206,11 @@ class Source:
     def at(self, path: str) -> Any:
         return follow(self.roots, steps(path))
 
+    def place(self, path: str) -> tuple[Any, Any]:
+        """What holds the end of this path, and the last step to it."""
+        route = steps(path)
+        return follow(self.roots, route[:-1]), route[-1]
+
     def name(self, setting: Name, what: str) -> str:
         found = [name(self.at(part), f"{what} at {part}") if is_path(part) else part for part in parts(setting)]
         return name(".".join(found), what)

@@ -10,7 +10,7 @@ import msgspec
 
 from stream import limits
 from stream.formats import lines, pieces
-from stream.formats.mappings import SensorMapping, follow, parts, steps
+from stream.formats.mappings import SensorMapping, is_path, parts
 from stream.formats.native import Reading, Stamp, too_wide
 from stream.formats.pieces import Refused, Source, shown
 from stream.formats.records import Record
@@ -70,7 +70,7 @@ def _object(document: dict[str, Any], piece: bytes | None, mapping: SensorMappin
         values = document["values"]
         if isinstance(time, list):
             return _columns(sensor, time, values, mapping)
-    elif "value" in document:
+    elif "value" in document and not isinstance(document["value"], dict):
         values = {"value": document["value"]} | _flat(document)
     else:
         values = _flat(document)
@@ -88,12 +88,23 @@ def _each(documents: list[Any], mapping: SensorMapping | None) -> Iterator[Outco
 
 
 def _flat(document: dict[str, Any]) -> dict[str, Any]:
-    """The fields that hold numbers. The rest describe the reading."""
-    return {
-        key: value
-        for key, value in document.items()
-        if key not in _LABELS and (type(value) in _SCALARS or (type(value) is str and _is_numeral(value)))
-    }
+    """The fields that hold numbers, at any depth. The rest describe the reading.
+
+    >>> _flat({"id": 7, "site": "north", "flow": "31.2", "shake": {"x": 0.1}})
+    {'flow': '31.2', 'shake.x': 0.1}
+    """
+    return {channel: holder[key] for channel, holder, key in _places(document)}
+
+
+def _places(document: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, dict[str, Any], str]]:
+    """Each number's channel, the object that holds it, and its key there."""
+    for key, value in document.items():
+        if key in _LABELS:
+            continue
+        if type(value) in _SCALARS or (type(value) is str and _is_numeral(value)):
+            yield prefix + key, document, key
+        elif type(value) is dict:
+            yield from _places(value, f"{prefix}{key}.")
 
 
 def _is_numeral(text: str) -> bool:
@@ -137,27 +148,23 @@ def _mapped(piece: bytes, key: Any, mapping: SensorMapping) -> list[Outcome]:
     time = source.at(mapping.time) if mapping.time else None
     if mapping.time and time is None:
         raise Refused("time", f"There is no time at {mapping.time}; check the topic's mapping.")
-    if isinstance(mapping.values, dict):
-        routes = {channel: steps(path) for channel, path in mapping.values.items()}
-    elif isinstance(found := source.at(mapping.values or ""), dict):
-        naming = {steps(path) for path in (mapping.time, *parts(mapping.sensor or "")) if path and path[0] == "$"}
-        routes = {channel: (*steps(mapping.values or ""), channel) for channel in _flat(found)}
-        routes = {channel: route for channel, route in routes.items() if route not in naming}
+    if isinstance(found := isinstance(mapping.values, str) and source.at(mapping.values), dict):
+        naming = [source.place(path) for path in (mapping.time, *parts(mapping.sensor or "")) if path and is_path(path)]
+        taken = {(id(holder), key) for holder, key in naming}
+        places = [(channel, holder, key) for channel, holder, key in _places(found) if (id(holder), key) not in taken]
+        values = {channel: holder[key] for channel, holder, key in places}
     else:
-        routes = {"value": steps(mapping.values or "")}
-    values = {channel: follow(source.roots, route) for channel, route in routes.items()}
+        paths = mapping.values if isinstance(mapping.values, dict) else {"value": mapping.values or ""}
+        places = [(channel, *source.place(path)) for channel, path in paths.items()]
+        values = {channel: source.at(path) for channel, path in paths.items()}
     if all(value is None for value in values.values()):
         raise Refused("shape", "There are no values at the paths that the topic's mapping gives.")
-    outcomes = _reading(sensor, _stamp(time, mapping), values, piece)
-    if (
-        len(outcomes) == 2
-        and isinstance(used := outcomes[0][0], Reading)
-        and isinstance(bad := outcomes[1][0], Refused)
-    ):
-        for *route, last in map(routes.__getitem__, used.values):  # a replay goes through the mapping again
-            if follow(source.roots, (*route, last)) is not None:
-                follow(source.roots, tuple(route))[last] = None
-        outcomes[1] = bad, pieces.encoded(document)
+    match outcomes := _reading(sensor, _stamp(time, mapping), values, piece):
+        case [(Reading(values=used), _), (Refused() as bad, _)]:
+            for channel, holder, key in places:  # a replay goes through the mapping again
+                if channel in used and values[channel] is not None:
+                    holder[key] = None
+            outcomes[1] = bad, pieces.encoded(document)
     return outcomes
 
 

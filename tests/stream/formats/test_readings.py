@@ -200,9 +200,34 @@ def test_a_mapped_object_leaves_out_the_name_and_the_time():
         ({"sensor": "$.a"}, "both"),
         ({"sensor": "$.a", "values": "data"}, "not a path"),
         ({"sensor": "$..a", "values": "$"}, "not a path"),
-        ({"timezone": "Mars"}, "time zone"),
+        ({"timezone": "Mars"}, "timezone is"),
     ],
 )
 def test_a_wrong_mapping_is_refused(settings, message):
     with pytest.raises(msgspec.ValidationError, match=message):
         msgspec.convert({"topic": "t"} | settings, SensorMapping)
+
+
+NESTED = {"device": "pump", "ts": SECONDS, "flow": 31.2, "shake": {"x": 1, "unit": "mm", "peak": {"y": "2"}}}
+
+
+@pytest.mark.parametrize("mapping", [None, SensorMapping(topic="t", sensor="$.device", time="$.ts", values="$")])
+def test_numbers_in_nested_objects_are_channels(mapping):
+    assert readings(NESTED, mapping=mapping) == ([("pump", TIME, {"flow": 31.2, "shake.x": 1, "shake.peak.y": 2})], [])
+
+
+def test_a_mapped_letter_holds_no_nested_number_that_was_used_and_keeps_those_that_name_it():
+    mapping = SensorMapping(topic="t", sensor="$.unit.number", values="$")
+    rows, [refusal] = readings({"unit": {"number": 7, "heat": 2}, "flow": 1e40}, mapping=mapping)
+    assert rows == [("7", SENT, {"unit.heat": 2})]
+    assert json.loads(refusal.data) == {"unit": {"number": 7, "heat": None}, "flow": 1e40}
+
+
+@pytest.mark.parametrize("helping", [1, 300, 10**9])
+def test_a_batch_gives_the_same_in_helpings_of_any_size(monkeypatch, helping):
+    monkeypatch.setattr("stream.formats.readings.HELPING_BYTES", helping)
+    sent = [[NATIVE | {"sensor": f"s{index % 3}"}] * 2 if index % 4 else b"{" for index in range(20)]
+    batch, origin, refusals = decode_readings([*map(record, sent)], NOW)
+    assert origin.tolist() == [index for index in range(20) if index % 4 for _ in range(2)]
+    assert [batch.sensors[code] for code in batch.sensor] == [f"s{index % 3}" for index in origin]
+    assert [refusal.index for refusal in refusals] == [0, 4, 8, 12, 16]
