@@ -18,7 +18,9 @@ from state.commit import Lease
 from state.store import Tables
 from stream.service.packs import SensorRows
 
-ROWS_PER_SENSOR = 40  # in the log: more makes snapshots rarer, but restarts slower and Redis fuller
+# Rows in the log. More make snapshots rarer, and so spare Redis's CPU, but make restarts slower and Redis fuller.
+ROWS_PER_SENSOR = 40
+AMPLE_PER_SENSOR, AMPLE_ROWS = 120, 100_000  # a shard keeps more, as far as it can replay them in a moment
 LEAST_ROWS = 10_000  # so that a small shard has a long chart
 PAGE_ROWS = 10  # what a page counts as at least, for its overhead
 
@@ -61,7 +63,7 @@ class Journal:
     def append(self, page: Page, sensors: int) -> None:
         number = self._pages[-1][0] + 1 if self._pages else 1
         self._lease.put("journal", str(number), page.encode())
-        self._credit += sensors * self.recall(number, len(page.rows), page.rows.readings.sensors) / _length(sensors)
+        self._credit += sensors * self.recall(number, len(page.rows), page.rows.readings.sensors) / length(sensors)
 
     def recall(self, number: int, rows: int, unsaved: list[str]) -> int:
         """Account for a page that Redis holds, and give its weight."""
@@ -94,11 +96,12 @@ class Journal:
 
     def trim(self, sensors: int) -> None:
         needed = next(iter(self._unsaved.values()), self._pages[-1][0])
-        while self._pages[0][0] < needed and self._weight - self._pages[0][1] >= _length(sensors):
+        while self._pages[0][0] < needed and self._weight - self._pages[0][1] >= length(sensors):
             number, weight = self._pages.popleft()
             self._weight -= weight
             self._lease.drop("journal", str(number))
 
 
-def _length(sensors: int) -> int:
-    return max(LEAST_ROWS, ROWS_PER_SENSOR * sensors)
+def length(sensors: int) -> int:
+    """The rows that the log of a shard with this many sensors holds."""
+    return max(LEAST_ROWS, min(AMPLE_PER_SENSOR * sensors, AMPLE_ROWS), ROWS_PER_SENSOR * sensors)

@@ -55,6 +55,7 @@ class Rig:
 def rig(new_shard, monkeypatch):
     monkeypatch.setattr(watcher, "SURVEY", -SECOND)
     monkeypatch.setattr(journal, "LEAST_ROWS", 200)
+    monkeypatch.setattr(journal, "AMPLE_ROWS", 200)
     return Rig(new_shard("sensors"))
 
 
