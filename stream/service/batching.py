@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import faust
 import uvloop
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.consumer.fetcher import Fetcher, PartitionRecords
 from aiokafka.structs import OffsetAndMetadata
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
@@ -24,13 +24,15 @@ T = TypeVar("T")
 FETCH_RECORDS = 50_000  # with FETCH_BYTES, bounds the memory and the duration of one step
 FETCH_BYTES = 8 * 2**20  # once decompressed
 SIPS = 16, 512  # records are unpacked this many at a time, first and at most, since their size shows only then
-FETCH_WAIT_MS = 100  # data ends the wait at once; it only delays a partition that was left out of the request
+FETCH_WAIT_MS = 250  # data ends the wait at once; longer lets an idle partition's clock fall behind
+PARTIAL_WAIT_MS = 25  # of a request that leaves out the partitions with unread records, which must wait for its end
 SESSION_MS = 10_000  # how long a dead worker keeps its shards
 HEARTBEAT_MS = 1000
 METADATA_MS = 5000  # how soon an added partition is noticed
 
 # aiokafka copies each parsed record into a dataclass, which costs more than fetching and parsing it did.
 PartitionRecords._consumer_record = lambda self, partition, record: record
+Fetcher._fetch_max_wait_ms = property(lambda self: PARTIAL_WAIT_MS if self._records else FETCH_WAIT_MS, lambda *_: None)
 
 _VALUE = attrgetter("value")
 
@@ -201,7 +203,6 @@ class _Thread(driver.AIOKafkaConsumerThread):
             isolation_level="read_committed",
             fetch_max_bytes=FETCH_BYTES,
             max_partition_fetch_bytes=FETCH_BYTES // 4,
-            fetch_max_wait_ms=FETCH_WAIT_MS,
             session_timeout_ms=SESSION_MS,
             rebalance_timeout_ms=6 * SESSION_MS,
             heartbeat_interval_ms=HEARTBEAT_MS,
