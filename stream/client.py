@@ -1,14 +1,16 @@
 """A Python client: send readings and ledger records, and iterate over alerts. It imports neither torch nor numpy."""
 
 import logging
+import math
 import time
 from collections import OrderedDict, deque
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self, SupportsFloat
 
 import msgspec
@@ -25,7 +27,7 @@ Amount = Decimal | int | float | str
 UNACKNOWLEDGED = 2**24  # bytes on their way before sending waits: memory against throughput
 REMEMBERED = 100_000  # incidents whose repeats can still be recognised
 POLL_MS = 500
-LOOK_SECONDS = 2.0  # between looks for partitions that did not exist before
+LOOK_SECONDS = 2.0  # between looks for partitions that did not exist before, and commits of alerts that nobody wanted
 
 
 class Client:
@@ -71,7 +73,7 @@ class Client:
 
     def produce(self, topic: str, value: bytes, key: str | None = None) -> None:
         """Send a record as it is."""
-        with _explained(f'cannot send to the topic "{topic}"', "check that it exists; `offbeat run` creates it"):
+        with explained(f'cannot send to the topic "{topic}"', "check that it exists; `offbeat run` creates it"):
             self._pending.append((self._producer.send(topic, value, key and key.encode()), len(value)))
         self._pending_bytes += len(value)
         self._settle(UNACKNOWLEDGED)
@@ -95,7 +97,7 @@ class Client:
             sent, size = self._pending.popleft()
             self._pending_bytes -= size
             if not sent.succeeded():
-                with _explained("Kafka did not take every record", "those before it were sent"):
+                with explained("Kafka did not take every record", "those before it were sent"):
                     sent.get()
 
     def alerts(
@@ -115,7 +117,7 @@ class Client:
             raise ValueError("a group keeps its own place; pass either `group` or `since`")
         consumer = kafka.consumer(self.settings, group_id=group, auto_offset_reset="earliest")
         topic = self.settings.topics.alerts
-        with _explained(f'cannot read the topic "{topic}"', "check the kafka settings"):
+        with explained(f'cannot read the topic "{topic}"'):
             if group:
                 consumer.subscribe([topic])
             elif partitions := _assign(consumer, topic):
@@ -127,12 +129,16 @@ class Client:
                     places |= {partition: first.offset for partition, first in found.items() if first}
                 for partition, offset in places.items():
                     consumer.seek(partition, offset)
-        return (
-            alert
-            for alert in _fresh(_follow(consumer, topic, bool(group), timeout))
-            if (not kinds or alert.kind in kinds)
-            and (not subjects or any(alert.subject == one or fnmatchcase(alert.subject, one) for one in subjects))
-        )
+        revisions: OrderedDict[str, int] = OrderedDict()
+
+        def wanted(alert: Alert) -> bool:
+            return (
+                (not kinds or alert.kind in kinds)
+                and (not subjects or any(alert.subject == one or fnmatchcase(alert.subject, one) for one in subjects))
+                and _is_news(alert, revisions)
+            )
+
+        return _follow(consumer, topic, wanted, math.inf if timeout is None else timeout)
 
 
 def _assign(consumer: KafkaConsumer, topic: str) -> list[TopicPartition]:
@@ -142,38 +148,50 @@ def _assign(consumer: KafkaConsumer, topic: str) -> list[TopicPartition]:
     return partitions
 
 
-def _follow(consumer: KafkaConsumer, topic: str, grouped: bool, timeout: float | None) -> Iterator[bytes]:
+def _follow(consumer: KafkaConsumer, topic: str, wanted: Callable[[Alert], bool], timeout: float) -> Iterator[Alert]:
+    grouped, began_ms = bool(consumer.subscription()), time.time() * 1000
     heard = looked = time.monotonic()
-    with closing(consumer), _explained(f'cannot read the topic "{topic}"', "check the kafka settings"):
-        while timeout is None or time.monotonic() - heard < timeout:
-            if not grouped and time.monotonic() - looked > LOOK_SECONDS:
+    with closing(consumer), explained(f'cannot read the topic "{topic}"'):
+        while True:
+            fetched = consumer.poll(POLL_MS, max_records=1 if grouped else None)
+            records = [*chain.from_iterable(fetched.values())]
+            found = [alert for alert in map(_decoded, records) if alert and wanted(alert)]
+            yield from found
+            now = time.monotonic()
+            if due := now - looked > LOOK_SECONDS:
+                looked = now
+            if grouped and (found or (records and due)):  # only now: the caller is back, and so is done with it
+                consumer.commit()
+            elif due and not grouped:
                 _assign(consumer, topic)
-                looked = time.monotonic()
-            if fetched := consumer.poll(POLL_MS, max_records=1 if grouped else None):
-                yield from (record.value or b"" for records in fetched.values() for record in records)
-                heard = time.monotonic()
-                if grouped:  # only now: the caller has come back for the next, and so is done with this one
-                    consumer.commit()
+            if found or any(record.timestamp < began_ms for record in records):  # a backlog is no silence
+                heard = now
+            elif now - heard >= timeout:
+                return
 
 
-def _fresh(values: Iterator[bytes]) -> Iterator[Alert]:
-    revisions: OrderedDict[str, int] = OrderedDict()
-    for value in values:
-        try:
-            alert = alerts.decode(value)
-        except (ValueError, RecursionError):
-            logging.getLogger(__name__).warning("passed over a record on the alerts topic that is no alert")
-            continue
-        if alert.revision > revisions.get(alert.id, 0):
-            revisions[alert.id] = alert.revision
-            revisions.move_to_end(alert.id)
-            if len(revisions) > REMEMBERED:
-                revisions.popitem(last=False)
-            yield alert
+def _decoded(record: Any) -> Alert | None:
+    try:
+        return alerts.decode(record.value or b"")
+    except (ValueError, RecursionError):
+        logging.getLogger(__name__).warning("passed over a record on the alerts topic that is no alert")
+        return None
+
+
+def _is_news(alert: Alert, revisions: OrderedDict[str, int]) -> bool:
+    """Whether it is neither a repeat nor stale. Notes it in `revisions`."""
+    if alert.revision <= revisions.get(alert.id, 0):
+        return False
+    revisions[alert.id] = alert.revision
+    revisions.move_to_end(alert.id)
+    if len(revisions) > REMEMBERED:
+        revisions.popitem(last=False)
+    return True
 
 
 @contextmanager
-def _explained(problem: str, fix: str) -> Iterator[None]:
+def explained(problem: str, fix: str = "check the kafka settings") -> Iterator[None]:
+    """Gives Kafka's errors a message for the user."""
     try:
         yield
     except KafkaError as error:

@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 import msgspec
-from kafka.errors import KafkaError
 from msgspec import Struct
 
 from state.models import save_model
 from stream import kafka, redis
+from stream.client import explained
 from stream.errors import UserError
 from stream.service.packs import Command, Pack, Use, shard_of
 from stream.settings import Settings
@@ -30,12 +30,13 @@ def send_commands(settings: Settings, topic: str, commands: Iterable[Command]) -
     with redis.visit(settings) as store:
         if not (shards := store.shards()):
             raise UserError(f"no worker named {settings.name} has run yet; start one with `offbeat run`")
-    try:
-        with closing(kafka.producer(settings)) as producer:
-            for command in commands:
-                producer.send(topic, Pack(command=command).encode(), partition=shard_of(command.subject, shards)).get()
-    except KafkaError as error:
-        raise UserError(f"Kafka did not take the command ({error})") from None
+    with explained("Kafka did not take the command"), closing(kafka.producer(settings)) as producer:
+        receipts = [
+            producer.send(topic, Pack(command=command).encode(), partition=shard_of(command.subject, shards))
+            for command in commands
+        ]
+        for receipt in receipts:
+            receipt.get()
 
 
 def publish_model(settings: Settings, model: "Model", sensors: Sequence[str]) -> None:

@@ -12,6 +12,7 @@ from kafka import OffsetAndMetadata, TopicPartition
 from msgspec import structs
 
 from stream import kafka
+from stream.client import explained
 from stream.clock import now
 from stream.dead_letters import Letter, as_sent, letter_id
 from stream.formats.ledgers import decode_ledger_records
@@ -32,7 +33,7 @@ def waiting(settings: Settings, settle: bool = False) -> Iterator[list[Letter]]:
     """The letters since the last replay, in batches. To `settle` marks each batch once the caller is done with it."""
     topic, seen = settings.topics.dead_letters, set[str]()
     options = {"group_id": f"{settings.name}-replay", "auto_offset_reset": "earliest"}
-    with closing(kafka.consumer(settings, **options)) as consumer:
+    with explained(f'cannot read the topic "{topic}"'), closing(kafka.consumer(settings, **options)) as consumer:
         partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic) or ()]
         consumer.assign(partitions)
         ends = consumer.end_offsets(partitions) if partitions else {}
@@ -49,7 +50,7 @@ def waiting(settings: Settings, settle: bool = False) -> Iterator[list[Letter]]:
 def replay(settings: Settings) -> tuple[int, int]:
     """Gives how many records were sent again, and how many letters were filed anew."""
     sent = refused = 0
-    with closing(kafka.producer(settings, linger_ms=20)) as producer:
+    with explained("Kafka did not take every record"), closing(kafka.producer(settings, linger_ms=20)) as producer:
         for letters in waiting(settings, settle=True):
             receipts = []
             for letter in letters:

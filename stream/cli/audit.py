@@ -7,7 +7,7 @@ from typer import Option
 
 from stream.cli.hints import LEDGERS, File, hinted
 from stream.cli.options import Config, Json
-from stream.cli.output import say, show
+from stream.cli.output import counted, say, show
 from stream.errors import UserError
 from stream.files.hints import Hints
 
@@ -85,4 +85,4 @@ def audit(
             output.write(ledger_report(file.name, books, used, standing, revisions))
     if not judged:
         say("every month was learned from and none judged; pass a smaller --learn", "yellow")
-    say(f"{len(alerts):,} alert{'s' * (len(alerts) != 1)} in {len(judged):,} months")
+    say(f"{counted(len(alerts), 'alert')} in {counted(len(judged), 'month')}")

@@ -7,7 +7,7 @@ from typer import Option
 
 from stream.cli.hints import READINGS, File, hinted
 from stream.cli.options import Config, Json
-from stream.cli.output import say, show
+from stream.cli.output import counted, say, show
 from stream.errors import UserError
 from stream.files.hints import Hints
 
@@ -74,5 +74,4 @@ def detect(
     if learning := int((fleet.status(source.sensors).needed > 0).sum()):
         who = "the sensor was" if len(source.sensors) == 1 else f"{learning:,} sensors were"
         say(f"{who} still learning when the file ended; pass a smaller --learn", "yellow")
-    incidents = len({alert.id for alert in alerts})
-    say(f"{incidents:,} alert{'s' * (incidents != 1)}")
+    say(counted(len({alert.id for alert in alerts}), "alert"))

@@ -3,7 +3,7 @@
 import typer
 
 from stream.cli.options import Config, Json
-from stream.cli.output import say
+from stream.cli.output import counted, say
 from stream.text import printable
 
 COLOURS = {"learning": "blue", "watching": "green", "firing": "red", "silent": "yellow"}
@@ -25,13 +25,13 @@ def status(as_json: Json = False, config: Config = None) -> None:
         return
     lines = []
     for sensor in sensors:
-        facts = [f"{sensor.readings:,} readings", sensor.detail]
+        facts = [counted(sensor.readings, "reading"), sensor.detail]
         facts += [f"score {sensor.score:.2f}"] if sensor.score is not None else []
         facts += [f"last at {sensor.last_at:%Y-%m-%d %H:%M:%S}"] if sensor.last_at else []
         facts += [f"{count:,} {word}" for word, count in (("late", sensor.late), ("repeated", sensor.repeats)) if count]
         lines.append((sensor.subject, sensor.state, facts))
     for book in books:
-        facts = [f"{book.months:,} months", f"closed through {book.closed_through}" * bool(book.closed_through)]
+        facts = [counted(book.months, "month"), f"closed through {book.closed_through}" * bool(book.closed_through)]
         lines.append((book.subject, book.state, [*facts, book.detail]))
     if not lines:
         say("No sensor or book has reported yet.")

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
@@ -12,6 +13,7 @@ from stream.errors import UserError
 from stream.formats.ledgers import decode_ledger_records
 from stream.formats.readings import decode_readings
 from stream.formats.records import Close, Entry, Figures, Void
+from tests.site import until
 from tests.stream.manual import blocks
 
 NOW = alerts.microseconds(datetime.now(UTC)) + 86_400 * 10**6
@@ -62,6 +64,17 @@ def test_from_now_without_repeats_stale_revisions_or_junk(site):
     site.produce(site.topics.alerts, [b"junk", None], key=b"a", partition=0)
     publish(site, alert("a"), alert("a"), alert("a", 3), alert("a", 2), alert("b"))
     assert [next(found) for _ in range(3)] == [alert("a"), alert("a", 3), alert("b")]
+
+
+def test_a_timeout_outlasts_a_backlog_but_not_the_alerts_of_others(site):
+    site.create(site.topics.alerts, 1)
+    publish(site, *(alert(f"fan-{n}") for n in range(1500)), alert("pump"))
+    found = Client(site.settings).alerts(since=alerts.EPOCH, subjects=["pump"], timeout=1.5)
+    assert next(found).subject == "pump"
+    with ThreadPoolExecutor() as pool:
+        rest = pool.submit(list, found)
+        until(lambda: publish(site, alert("fan")) or rest.done(), seconds=30)
+    assert rest.result() == []
 
 
 def test_it_waits_for_the_topic(site, monkeypatch):
