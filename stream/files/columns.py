@@ -152,14 +152,19 @@ class Columns:
         others = [self.glance[name] for name in self.numeric if name not in words.TIME]
         return numbers.uses_comma(pl.concat(others)) if others else None
 
-    def names(self, frame: pl.DataFrame, names: list[str]) -> pl.Series:
-        """These columns joined by dots. Names that differ only in case or spacing take the first one's spelling."""
+    def joined(self, frame: pl.DataFrame, names: list[str]) -> pl.Series:
+        """These columns joined by dots, exactly as written."""
         for name in names:
             if frame[name].has_nulls():
                 raise self.table.error(frame, frame[name].is_null().arg_true()[0], f'"{name}" is empty; fill it in')
         joined = frame.select(pl.concat_str(pl.selectors.by_name(names).cast(pl.String), separator=".")).to_series()
         if (long := joined.str.len_chars() > limits.NAME_LENGTH).any():
             raise self.table.error(frame, long.arg_true()[0], f"a name is over {limits.NAME_LENGTH} characters long")
+        return joined
+
+    def names(self, frame: pl.DataFrame, names: list[str]) -> pl.Series:
+        """As `joined`, but names that differ only in case or spacing take the first one's spelling."""
+        joined = self.joined(frame, names)
         spelling = {
             text: self._spellings.setdefault(f"{names} {words.folded(text).rstrip('.')}", revived(text))
             for text in joined.unique(maintain_order=True)

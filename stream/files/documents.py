@@ -52,7 +52,7 @@ def read(text: Callable[[], IO[str]], name: str, scratch: Path) -> Table:
         with text() as file:
             for number, line in enumerate(file, 1):
                 with _explained(name, number):
-                    yield from ((number, piece) for piece in _cut(line, file if number == 1 else ()))
+                    yield from ((number, piece) for piece in _cut(line, file))
 
     return Table(name, [*names.values()], frames, documents=documents)
 
@@ -67,7 +67,7 @@ def _blocks(text: Callable[[], IO[str]], name: str) -> Iterator[list[Row]]:
                     rows.append(_flat(_object(line), number))
                 except (*pieces.UNREADABLE, Refused):  # not one object of strict JSON
                     with _explained(name, number):
-                        found = _cut(line, chain(pending, file) if number == 1 else ())
+                        found = _cut(line, chain(pending, file))
                         rows += [_flat(pieces.parse(piece, _any), number) for piece in found]
             yield rows
 

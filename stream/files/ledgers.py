@@ -165,7 +165,7 @@ class LedgerFile:
             month, day = calendar_of(when, self.zone(self._ledger))
             for name in values:
                 item = columns.names(frame, items) if items else name
-                id_ = columns.names(frame, ids) + (f":{name}" if len(values) > 1 else "") if ids else None
+                id_ = columns.joined(frame, ids) + (f":{name}" if len(values) > 1 else "") if ids else None
                 parts.append(self._part(columns, frame, name, id=id_, month=month, day=day, item=item))
         form = f"items from {items[0]}; amounts from {values[0]}" if items else f"items {listed(values, 20)}"
         return pl.concat(parts), [*times.names, *ids, *items, *values], f"months from {listed(times.names)}; {form}"

@@ -1,7 +1,7 @@
 """A file's contents as Kafka records, each with the key of its subject."""
 
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 
 import msgspec
 import numpy as np
@@ -16,9 +16,10 @@ from stream.files.ledgers import LedgerFile
 from stream.files.readings import ReadingsFile
 from stream.formats.entries import Calendar
 from stream.formats.readings import EARLIEST
-from stream.formats.records import Entry, to_json
+from stream.formats.records import Entry, LedgerRecord, to_json
 
 RECORD_BYTES = 2**17  # large enough that a record's own cost vanishes, and far under any broker's limit
+ENTRIES = 50_000  # sorted by book at once: memory against fuller records
 CELL_BYTES = 35  # the most that a time or a number takes in JSON
 
 
@@ -53,10 +54,16 @@ def of_ledger(source: LedgerFile) -> Iterator[tuple[str, bytes]]:
         raise UserError(
             f"{source.name} runs to {month_name(source.last_month)}, which has not begun; remove that month"
         )
-    for (subject, adds), run in groupby(source.records(), lambda r: (f"{r.ledger}/{r.book}", type(r) is Entry)):
-        pending = map(to_json, run)
-        for first in pending:
-            yield subject, b"[%s]" % b",".join([first, *_filling(pending)]) if adds else first
+    for adds, run in groupby(source.records(), lambda record: type(record) is Entry):
+        while some := [*islice(run, ENTRIES if adds else 1)]:
+            for subject, records in groupby(sorted(some, key=_subject), _subject):
+                pending = map(to_json, records)
+                for first in pending:
+                    yield subject, b"[%s]" % b",".join([first, *_filling(pending)]) if adds else first
+
+
+def _subject(record: LedgerRecord) -> str:
+    return f"{record.ledger}/{record.book}"
 
 
 def _filling(documents: Iterator[bytes]) -> Iterator[bytes]:

@@ -18,6 +18,7 @@ from stream import alerts
 from stream.cli import main
 from stream.files import messages
 from stream.files.hints import Hints
+from stream.files.ledgers import LedgerFile
 from stream.files.readings import ReadingsFile
 from stream.formats.ledgers import decode_ledger_records
 from stream.formats.readings import decode_readings
@@ -178,6 +179,13 @@ def by_sensor(readings):
     for row, code in enumerate(readings.sensor):
         rows[readings.sensors[code]].append(f"{readings.times[row]} {readings.row(row)}")
     return rows
+
+
+def test_books_that_take_turns_share_records_in_order(saved):
+    path = saved("date,book,item,amount\n" + "".join(f"2026-01-{n + 1:02},b{n % 2},x,{n}\n" for n in range(6)))
+    sent = [(key, json.loads(value)) for key, value in messages.of_ledger(LedgerFile(path, "shop", None))]
+    amounts = [(key, [entry["amount"] for entry in entries]) for key, entries in sent]
+    assert amounts == [("shop/b0", ["0", "2", "4"]), ("shop/b1", ["1", "3", "5"])]
 
 
 def test_send_gives_kafka_every_transaction_line(site, offbeat):

@@ -125,3 +125,8 @@ def test_october_that_a_spreadsheet_took_for_a_number(saved):
 def test_percentages_are_the_same_down_and_across(saved):
     across = figures(saved("item,2026-01,2026-02\nmargin %,12.5%,13%\ngrowth,1%,2%\n"))
     assert across == figures(saved("month,margin %,growth\n2026-01,12.5%,1%\n2026-02,13%,2%\n"))
+
+
+def test_ids_that_differ_only_in_case_are_different_entries(saved):
+    path = saved("date,ref,item,amount\n2026-01-05,aB,sales,1\n2026-01-06,Ab,sales,2\n2026-01-07,Ab,sales,4\n")
+    assert figures(path, id="ref") == {JANUARY: {"sales": 5}}

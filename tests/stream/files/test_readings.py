@@ -70,7 +70,7 @@ def timed(header, *times):
         timed("Date,Time", "12/03/2026,23.30.00", "13/03/2026,00.00.00", "13/03/2026,13.15.30"),
         timed("year,month,day,hour,minute,second", "2026,3,12,23,30,0", "2026,3,13,0,0,0", "2026,3,13,13,15,30"),
         pl.read_csv(io.StringIO(CLEAN)).write_ndjson(),
-        pl.read_csv(io.StringIO(CLEAN)).write_json().replace("},", "},\n"),
+        "\n" + pl.read_csv(io.StringIO(CLEAN)).write_json().replace("},", "},\n"),
         pl.read_csv(io.StringIO(CLEAN))
         .select(sensor=pl.lit("p"), ts="time", values=pl.struct("flow", "level"))
         .write_ndjson(),
@@ -204,6 +204,7 @@ def test_what_is_ambiguous_names_its_option(saved):
         ("time,flow\n", "no rows of data"),
         ("", "is empty"),
         ('{"a": 1}\n{"a": }\n', "line 2: The record is not valid JSON"),
+        ('{"a": 1}\n{"a": 2\n{"a": 3}\n', "line 2: The record is not valid JSON"),
         (gzip.compress(CLEAN.encode())[:-12], "cannot be read"),
         (b"PK\x03\x04broken", "not a workbook"),
         (b"PAR1broken", "cannot be read"),
