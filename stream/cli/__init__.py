@@ -15,11 +15,11 @@ COMMANDS = "demo run send watch status export detect audit train models relearn 
 
 
 def _prepare(context: typer.Context) -> None:
-    # Importing makes a great many objects that live to the end; the collector need not search them, nor free them.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # the matrices are small, so further threads only spin
+    # Importing makes a great many objects that live to the end; the collector need neither search nor free them.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
-    if context.invoked_subcommand != "train":  # the rest is one core's work, beside which BLAS threads only spin
-        os.environ.setdefault("OMP_NUM_THREADS", "1")
+    if context.invoked_subcommand != "train":  # torch would report them as leaks
+        atexit.register(gc.freeze)
 
 
 def main() -> None:
