@@ -7,7 +7,7 @@ from collections import defaultdict
 from statistics import median
 
 from bench.speed.feeds import Plant, entries
-from bench.speed.rig import HERE, STAGES, Lab, Offbeat, Peer, family, peers_python, spread, wait
+from bench.speed.rig import HERE, PEERS, STAGES, Lab, Offbeat, Peer, family, peers_python, spread, wait
 from tests.site import metric, ready
 
 SHAPES = {
@@ -19,7 +19,7 @@ SHAPES = {
     "200 channel lists": {"sensors": 200, "layouts": 200},
     "line protocol": {"lines": True},
 }
-PER_EVENT_SHARE = 100  # of the backlog: it is that much slower, and its cost does not depend on the length
+SLOW_SHARE = 50  # the slow peers get this part of the backlog, since their cost does not depend on the length
 
 
 def report(name: str, runs: list[dict[str, float]]) -> None:
@@ -33,11 +33,13 @@ def report(name: str, runs: list[dict[str, float]]) -> None:
 
 def peers(lab: Lab, readings: int, rounds: int) -> None:
     """Offbeat and its peers in turn, on the same records."""
-    python, folder = peers_python(), HERE / "peers"
+    python, folder, few = peers_python(), HERE / "peers", readings // SLOW_SHARE
     commands = {
-        "Bytewax + River": ([python, folder / "with_bytewax.py"], readings),
-        "Quix Streams + River": ([python, folder / "with_quix.py"], readings),
-        "per-event Faust": ([sys.executable, folder / "per_event_faust.py"], readings // PER_EVENT_SHARE),
+        "Bytewax + River": ([python, folder / "with_bytewax.py", "river"], readings),
+        "Quix Streams + River": ([python, folder / "with_quix.py", "river"], readings),
+        "Quix Streams + Numalogic": ([peers_python(PEERS / "numalogic"), folder / "with_quix.py", "numalogic"], few),
+        "Quix Streams + krcf": ([python, folder / "with_quix.py", "forest"], few),
+        "per-event Faust": ([sys.executable, folder / "per_event_faust.py"], few),
         "bare consumer": ([sys.executable, folder / "bare_consumer.py"], readings),
     }
     with lab.site() as site:

@@ -8,17 +8,17 @@ import numpy as np
 from confluent_kafka import OFFSET_END, Consumer, Producer, TopicPartition
 
 from bench.speed.feeds import RELATIONS, Plant, produce, reports
-from bench.speed.rig import Lab, Offbeat, cpu, wait
+from bench.speed.rig import Lab, Offbeat, cpu, spread, wait
 from stream import alerts, views
 from tests.site import Site
 
-SECONDS = 30
+SECONDS = 20
 STEP = 0.002  # between the producer's turns
 RATE = 10_000
 TRAINING_BOOKS, BOOKS, MONTHS = 12, 1000, 50
 
 
-def flow(offbeat: Offbeat, plant: Plant, rate: int, seconds: float = SECONDS) -> str:
+def flow(offbeat: Offbeat, plant: Plant, rate: int, seconds: float = SECONDS) -> dict[str, float]:
     """Each reading carries the time of its sending, and so does any alert that it raises."""
     site, delays, running = offbeat.site, [], True
     servers = {"bootstrap.servers": site.settings.kafka.servers}
@@ -50,8 +50,14 @@ def flow(offbeat: Offbeat, plant: Plant, rate: int, seconds: float = SECONDS) ->
     running = False
     listener.join()
     consumer.close()
-    latency = "p50 {:.0f} ms, p99 {:.0f} ms".format(*np.percentile(delays, [50, 99]) * 1000) if len(delays) > 20 else ""
-    return f"{share:.1%} of a core" + (f"; {latency} over {len(delays)} alerts" if latency else "")
+    figures = {"% of a core": 100 * share}
+    if len(delays) > 20:
+        figures |= {f"ms at p{rank}": 1000 * np.percentile(delays, rank) for rank in (50, 99)} | {"alerts": len(delays)}
+    return figures
+
+
+def report(name: str, runs: list[dict[str, float]]) -> None:
+    print(f"{name:30}", "; ".join(f"{spread([run[unit] for run in runs])} {unit}" for unit in runs[0]), flush=True)
 
 
 def copy_book(site: Site, names: range) -> None:
@@ -65,7 +71,7 @@ def copy_book(site: Site, names: range) -> None:
             site.store.client.hset(target.key(table), mapping=own)
 
 
-def live(lab: Lab, _readings: int, _rounds: int) -> None:
+def live(lab: Lab, _readings: int, rounds: int) -> None:
     """Busy, trickling and idle; then busy while books train, and while a thousand close."""
     plant = Plant(sensors=1000)
     with lab.site(ledgers={"shop": {"relations": RELATIONS}}) as site:
@@ -85,11 +91,11 @@ def live(lab: Lab, _readings: int, _rounds: int) -> None:
         offbeat.warm(plant)
         resume()
         for rate in RATE, 10, 0:
-            print(f"{rate:6,} readings a second       {flow(offbeat, plant, rate)}", flush=True)
+            report(f"{rate:,} readings a second", [flow(offbeat, plant, rate) for _ in range(rounds)])
             time.sleep(5)
         resume()
         send(TRAINING_BOOKS, range(MONTHS))
-        print(f"busy while books train         {flow(offbeat, plant, RATE)}", flush=True)
+        report("busy while books train", [flow(offbeat, plant, RATE)])
         wait(lambda: audited() == TRAINING_BOOKS * MONTHS)
 
         offbeat.workers[0].stop(signal.SIGTERM)
@@ -103,4 +109,4 @@ def live(lab: Lab, _readings: int, _rounds: int) -> None:
         print(f"{BOOKS:,} trained books close in {time.monotonic() - due:.1f} s, after the wait of {due - sent:.1f} s")
         resume()
         send(BOOKS, range(MONTHS + 1, MONTHS + 2))
-        print(f"busy while they close          {flow(offbeat, plant, RATE, 15)}", flush=True)
+        report("busy while they close", [flow(offbeat, plant, RATE, 15)])

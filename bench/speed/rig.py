@@ -17,16 +17,22 @@ from tests.site import Site, metric, until
 
 HERE = Path(__file__).parent
 PEERS = HERE.parent / ".peers"
-PEER_PACKAGES = ["bytewax[kafka]==0.21.1", "quixstreams==3.28.1", "river==0.28.0"]
+QUIX = "quixstreams==3.28.1"
+PACKAGES = {
+    PEERS: [QUIX, "bytewax[kafka]==0.21.1", "river==0.28.0", "krcf==0.4.0"],
+    PEERS / "numalogic": [QUIX, "numalogic==0.13.2", "pytorch-lightning"],  # it needs an older numpy than River
+}
 STAGES = ["decode", "pack", "sensors", "books", "commit"]
 WARM_TICKS = 600
 
 
-def peers_python() -> Path:
-    if not PEERS.exists():
-        subprocess.run([sys.executable, "-m", "venv", PEERS], check=True)
-    subprocess.run([sys.executable, "-m", "pip", "--python", PEERS, "install", "--quiet", *PEER_PACKAGES], check=True)
-    return PEERS / "bin" / "python"
+def peers_python(environment: Path = PEERS) -> Path:
+    if not (python := environment / "bin" / "python").exists():
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "--python", python, "install", "-q", *PACKAGES[environment]], check=True
+    )
+    return python
 
 
 def family(pid: int) -> list[psutil.Process]:

@@ -9,9 +9,9 @@ import numpy as np
 import redis.asyncio
 import torch
 import uvloop
-from shared import tally
+from shared import CHANNELS, tally
 
-WINDOW, CHANNELS, WIDTH = 20, 8, 32
+WINDOW, WIDTH = 20, 32
 
 servers, topic, redis_address = sys.argv[1:]
 torch.set_num_threads(1)

@@ -4,11 +4,11 @@ import csv
 import sys
 from pathlib import Path
 
-from shared import half_space_trees, judge
+from shared import half_space_trees
 
-model = half_space_trees()
+judge = half_space_trees()
 with Path(sys.argv[1]).open(newline="") as file:
     rows = csv.reader(file)
     channels = next(rows)[1:]
     for row in rows:
-        judge(model, dict(zip(channels, map(float, row[1:]), strict=True)))
+        judge(dict(zip(channels, map(float, row[1:]), strict=True)))

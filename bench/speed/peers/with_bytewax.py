@@ -1,4 +1,4 @@
-"""Bytewax and River, with a model for each sensor in `stateful_map`. It is spared the cost of durable state."""
+"""Bytewax and a detector, with a model for each sensor in `stateful_map`. It is spared the cost of durable state."""
 
 import json
 import sys
@@ -8,14 +8,15 @@ import bytewax.operators as op
 from bytewax.connectors.kafka import KafkaSink, KafkaSinkMessage, KafkaSource
 from bytewax.dataflow import Dataflow
 from bytewax.testing import run_main
-from shared import THRESHOLD, half_space_trees, judge, tally
+from shared import DETECTORS, Detector, tally
 
-servers, topic, _ = sys.argv[1:]
+name, servers, topic, _ = sys.argv[1:]
+detector, threshold = DETECTORS[name]
 
 
-def step(model: object, message: object) -> tuple[object, float]:
-    model = model or half_space_trees()
-    score = judge(model, json.loads(message.value)["values"])
+def step(model: Detector | None, message: object) -> tuple[Detector, float]:
+    model = model or detector()
+    score = model(json.loads(message.value)["values"])
     tally()
     return model, score
 
@@ -23,7 +24,7 @@ def step(model: object, message: object) -> tuple[object, float]:
 flow = Dataflow("peer")
 messages = op.input("in", flow, KafkaSource([servers], [topic]))
 scores = op.stateful_map("score", op.key_on("sensor", messages, lambda message: message.key.decode()), step)
-high = op.filter("high", scores, lambda scored: scored[1] > THRESHOLD)
+high = op.filter("high", scores, lambda scored: scored[1] > threshold)
 alerts = op.map("alert", high, lambda scored: KafkaSinkMessage(scored[0], json.dumps({"score": scored[1]})))
 op.output("out", alerts, KafkaSink([servers], f"{topic}-alerts"))
 run_main(flow, epoch_interval=timedelta(days=1))  # the end of an epoch copies every model
