@@ -30,6 +30,7 @@ TRAIN_EVERY, DISCOVER_EVERY = 96, 12  # and at each multiple of these; sooner fo
 TROUBLED = 3  # faulty months running, after which relations are sought again every other month
 LESSONS_PER_TRAINING = 6  # taught months that bring the next training forward
 EXAMPLES = 480  # injected months per training; more steadies the weights and takes longer
+YOUNG = 36  # months under which a quarter of those teach as much, for there are so few months to copy
 TRAINING_WORK = 3_000_000  # examples × the size of the graph; a very large ledger trains on fewer
 PENALTY = 150.0  # pull towards the shipped weights; lower lets a book's own quirks, and its noise, count for more
 
@@ -57,7 +58,7 @@ class Auditor:
         self._needed = tuple(dict.fromkeys(item for text in self._given for item in parse(text).items))
         _check_size([parse(text) for text in self._given])
         graph_of(rules_of(self._given, self._needed))  # refuses a tangle now, not at the first close
-        self._memory = Memory(History.blank(0, 0, 0), shipped_weights(), self._given)
+        self._memory = Memory(self._given, history=History.blank(0, 0, 0), weights=shipped_weights())
 
     @property
     def relations(self) -> list[str]:
@@ -214,7 +215,8 @@ class Auditor:
 
     def _train(self) -> None:
         memory, graph = self._memory, graph_of(self._rules)
-        count = min(EXAMPLES, TRAINING_WORK // (len(graph.circuit.left) + len(memory.items) ** 2))
+        wanted = EXAMPLES // 4 if memory.months < YOUNG else EXAMPLES
+        count = min(wanted, TRAINING_WORK // (len(graph.circuit.left) + len(memory.items) ** 2))
         labelled = list(examples(self._rules, memory.history, self._fiscal_start, count, seed=memory.months))
         for month, wrong in memory.lessons.items():
             labelled.append(crf.Example(self._reopen(month).features(), np.isin(memory.items, wrong)))

@@ -94,7 +94,7 @@ def formulas(items: Sequence[str], table: Floats, unit: Floats, first_month: int
             medians = ordered[(np.isfinite(ordered).sum(axis=0) - 1) // 2, np.arange(len(items))]
             rates = np.array([float(f"{median:.3g}") for median in medians])
             holds = (np.abs(table[rows, target, None] - rates * table[rows]) <= unit[target]).mean(axis=0) > 0.5
-            for a in np.flatnonzero(holds & (rates > 1e-4) & (rates < 1)):
+            for a in np.flatnonzero(holds & (rates > 1e-4) & (rates < 1)).tolist():
                 found.append(f"{names[target]} = {rates[a]} * {names[a]}")
     return found
 

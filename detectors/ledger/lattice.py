@@ -12,7 +12,6 @@ from numba import njit
 from detectors.ledger.arrays import Floats
 
 MAX_STEPS = 400_000  # rounding errors could otherwise keep it swapping for ever
-ASTRAY = 2.0**53  # a coefficient past this is no longer exact, and the rest is noise
 
 
 def short_combinations(table: Floats) -> Floats:
@@ -45,8 +44,6 @@ def _reduce(basis: Floats, combinations: Floats) -> None:
                     basis[row, column] -= times * basis[other, column]
                 for column in range(size):
                     combinations[row, column] -= times * combinations[other, column]
-                if abs(combinations[row, other]) > ASTRAY:
-                    return
         last = row - 1
         length = math.sqrt(basis[row, last] ** 2 + basis[row, row] ** 2)
         if length >= 0.995 * abs(basis[last, last]):
@@ -63,4 +60,5 @@ def _reduce(basis: Floats, combinations: Floats) -> None:
         for later in range(last, size):
             first, second = basis[later, last], basis[later, row]
             basis[later, last], basis[later, row] = cosine * first + sine * second, cosine * second - sine * first
+        basis[last, row] = 0.0  # exactly: a rounding error left above the diagonal would grow without bound
         row = max(last, 1)

@@ -1,7 +1,5 @@
 """An auditor's whole state, and its stored form: safetensors, with the rest as JSON in one of them."""
 
-from dataclasses import dataclass, field
-
 import msgspec
 import numpy as np
 import safetensors
@@ -15,17 +13,19 @@ from detectors.ledger.report import Report
 VERSION = 1  # of this layout, of the fields of Cells and Tally, and of the order of the features
 
 
-@dataclass
-class Memory:
-    history: History
-    weights: Floats
+class _Notes(msgspec.Struct):
     given: tuple[str, ...]
     discovered: tuple[str, ...] = ()
     items: tuple[str, ...] = ()
     months: int = 0
-    reports: dict[int, Report] = field(default_factory=dict)  # the months open to revision, in order
-    lessons: dict[int, list[str]] = field(default_factory=dict)  # the wrong items of each month that was taught
+    reports: dict[int, Report] = {}  # the months open to revision, in order
+    lessons: dict[int, list[str]] = {}  # the wrong items of each month that was taught
     untrained_lessons: int = 0
+
+
+class Memory(_Notes, kw_only=True):
+    history: History
+    weights: Floats
 
     def admit(self, month: int, report: Report, items: tuple[str, ...]) -> None:
         """Make room for a month, and forget what has grown too old."""
@@ -35,26 +35,13 @@ class Memory:
         self.lessons = {kept: wrong for kept, wrong in self.lessons.items() if kept >= self.history.first}
 
 
-class _Notes(msgspec.Struct):
-    first: int
-    given: tuple[str, ...]
-    discovered: tuple[str, ...]
-    items: tuple[str, ...]
-    months: int
-    reports: dict[int, Report]
-    lessons: dict[int, list[str]]
-    untrained_lessons: int
-
-
-_SHARED = _Notes.__struct_fields__[1:]
-
-
 def dump(memory: Memory) -> bytes:
-    notes = _Notes(memory.history.first, *(getattr(memory, name) for name in _SHARED))
+    notes = {name: getattr(memory, name) for name in _Notes.__struct_fields__}
     return safetensors.numpy.save(
         {
             "version": np.array([VERSION]),
             "notes": np.frombuffer(msgspec.json.encode(notes), np.uint8),
+            "first": np.array([memory.history.first]),
             "values": memory.history.cells[:EXACT],
             "doubts": memory.history.cells[EXACT:].astype(np.float32),
             "tallies": memory.history.tallies,
@@ -69,7 +56,8 @@ def load(data: bytes) -> Memory:
         if (version := tensors["version"].item()) != VERSION:
             raise ValueError(f"this book was stored in format {version}, and only {VERSION} is known; upgrade Offbeat")
         notes = msgspec.json.decode(tensors["notes"].tobytes(), type=_Notes)
-        history = History(notes.first, np.concatenate([tensors["values"], tensors["doubts"]]), tensors["tallies"])
-        return Memory(history, tensors["weights"], *(getattr(notes, name) for name in _SHARED))
+        cells = np.concatenate([tensors["values"], tensors["doubts"]])
+        history = History(tensors["first"].item(), cells, tensors["tallies"])
+        return Memory(*msgspec.structs.astuple(notes), history=history, weights=tensors["weights"])
     except (safetensors.SafetensorError, msgspec.DecodeError, KeyError) as error:
         raise ValueError(f"these bytes are not a stored book ({error}); restore it from a backup") from error

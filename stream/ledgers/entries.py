@@ -97,12 +97,17 @@ class Entries:
 
     def sweep(self, oldest: Callable[[str], int]) -> None:
         """Forget a few of the ids whose month is before their book's oldest."""
+
+        def is_old(stored: bytes) -> bool:
+            booked = _decode(stored)
+            return booked.month < oldest(booked.subject)
+
         if self._sweeps:
             self._cursor, page = self._lease.tables.page("entries", self._cursor)
             self._sweeps -= not self._cursor
-            staged = self._lease.writes.get("entries", ())
-            for field, booked in zip(page, map(_decode, page.values()), strict=True):
-                if booked.month < oldest(booked.subject) and field not in staged:
+            old = [field for field, stored in page.items() if is_old(stored)]
+            for field, stored in zip(old, self._lease.lookup("entries", old), strict=True):
+                if stored and is_old(stored):  # unless the id has just been used again
                     self._lease.drop("entries", field)
 
     def _places(self, record: Entry | Void) -> list[str]:

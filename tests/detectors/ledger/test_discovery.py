@@ -6,6 +6,7 @@ import pytest
 from detectors.ledger import Auditor
 from detectors.ledger.discovery import discover
 from detectors.ledger.history import History
+from detectors.ledger.lattice import short_combinations
 from detectors.ledger.rules import Rules
 from detectors.ledger.synthetic import FIRST_MONTH, SHAPES, Climate, generate
 
@@ -86,3 +87,10 @@ def test_a_book_finds_its_relations_early_and_follows_a_change_of_shape():
             assert auditor.relations == ["total = a + b"]
     assert auditor.relations == ["total = a + b + c"]
     assert max(alerted, default=0) < 16
+
+
+@pytest.mark.parametrize(("months", "columns"), [(16, 80), (24, 80), (24, 96)])
+def test_a_wide_lattice_keeps_its_precision(months, columns):
+    table = np.random.default_rng(0).normal(size=(months, columns)) * np.repeat([3e6, 1e5], columns // 2)
+    table[:, 3] = table[:, 5] + table[:, 17] - table[:, 70]
+    assert [np.flatnonzero(found).tolist() for found in short_combinations(table)] == [[3, 5, 17, 70]]

@@ -139,3 +139,11 @@ def test_voiding_a_forgotten_id_is_no_sign_of_life_even_before_it_is_swept(new_s
     step(keeper, NOW + 1, [Entry("l", "a", str(n), MONTH + n, "x", Decimal(5), 15) for n in range(30)], NOW)
     step(keeper, NOW + 3 * DAY, [Void("l", None, "0")], NOW + 2 * DAY)
     assert shelf.read_standing(keeper.shard.lease.tables, "l/a").heard == NOW
+
+
+def test_an_old_id_that_is_used_again_escapes_the_sweep(new_shard, audits):
+    keeper = Bookkeeper(Settings(), audits, new_shard("books")())
+    step(keeper, NOW + 1, [Entry("l", "a", str(n), MONTH + n, "x", Decimal(5), 15) for n in range(30)], NOW)
+    step(keeper, NOW + 2 * DAY + 1, [Entry("l", "a", "0", MONTH + 29, "y", Decimal(7))], NOW + 2 * DAY)
+    step(keeper, NOW + 2 * DAY + 2, [Void("l", "a", "0")], NOW + 2 * DAY + 1)
+    assert shelf.read_months(keeper.shard.lease.tables, "l/a", [MONTH + 29])[MONTH + 29].sums == {"x": 5}
