@@ -63,7 +63,7 @@ DESIGN = np.dtype(
 
 @compiled
 def prepare(design: Record, channel: Record, turn: Record) -> None:
-    """All that the network needs of the turn's number."""
+    """Set the turn's baseline and its forecast's error, and give the network its input."""
     channel.age += 1
     turn.cyclic, turn.baseline = rhythm.baselines(channel) if design.rhythm else (channel.level, channel.level)
     step = abs(turn.number - channel.latest)
@@ -78,11 +78,10 @@ def prepare(design: Record, channel: Record, turn: Record) -> None:
 @compiled
 def judge(design: Record, sensor: Record, channel: Record, turn: Record, theirs: float) -> tuple[float, float]:
     """Set the channel's strength and blame, and learn. Return its forecast, and the value to name in an alert."""
-    value, cyclic, baseline = turn.number, turn.cyclic, turn.baseline
-    deviation, surprise = value - baseline, turn.surprise
+    value, baseline, surprise, novelty = turn.number, turn.baseline, turn.surprise, turn.novelty
+    deviation, extreme = value - baseline, value - channel.level
     code, outputs = load(turn.code, 0), load(turn.outputs, 0)
     scale = min(turn.scale, FLAT * math.sqrt(abs(turn.scale**2 - turn.unit**2)))
-    novelty, extreme = turn.novelty, value - channel.level
     offset, disturbance = lane(outputs, OFFSET) * scale, max(lane(outputs, DISTURBANCE), 0) * scale
     own = partner.unexplained(channel, theirs, deviation)
 
@@ -105,7 +104,7 @@ def judge(design: Record, sensor: Record, channel: Record, turn: Record, theirs:
     if design.gate:
         _gate(sensor, channel)
     _mend(channel, _combined(strengths * load(PLAIN, 0)))
-    _learn(sensor, channel, value, cyclic, theirs, smoothed, bar)
+    _learn(sensor, channel, value, turn.cyclic, theirs, smoothed, bar)
     if not channel.hot:
         channel.settled_step = channel.step
         forecast.learn(channel)

@@ -20,19 +20,7 @@ from detectors.sensor.lanes import (
     total,
     where_less,
 )
-from detectors.sensor.model import (
-    HEAD,
-    KINDS,
-    LEAK,
-    PATCH,
-    SHARE,
-    SQUASH,
-    STEPS,
-    WINDOW,
-    Kind,
-    Model,
-    positions,
-)
+from detectors.sensor.model import HEAD, KINDS, LEAK, PATCH, SHARE, SQUASH, STEPS, WINDOW, Kind, Model, positions
 from detectors.sensor.records import PLACES, Record, record
 
 TST_LITE, PCA, AUTOENCODER = map(KINDS.index, ("tst-lite", "pca", "autoencoder"))

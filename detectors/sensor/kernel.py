@@ -83,6 +83,45 @@ def _prefetch(records: np.ndarray, index: int, size: int) -> None:
         prefetch(records, index, byte)
 
 
+@compiled
+def _take_turns(design: Record, sensor: Record, channels: np.ndarray, row: np.ndarray, room: np.ndarray) -> int:
+    """Give a turn to each channel with a number to judge, in the sensor's order, not the row's. Return how many."""
+    count = 0
+    for place in range(sensor.width):
+        channel, turn = channels[sensor.first + place], room[count]
+        value = row[channel.cell] if channel.cell >= 0 else math.nan
+        if not math.isnan(value) and _receive(sensor, channel, turn, value):
+            prepare(design, channel, turn)
+            turn.place, count = place, count + 1
+    return count
+
+
+@compiled
+def _judge_turns(
+    design: Record,
+    sensor: Record,
+    following: Record,
+    channels: np.ndarray,
+    raw: np.ndarray,
+    turns: np.ndarray,
+    expected: np.ndarray,
+) -> float:
+    """Return which side of their levels the channels are on, from −1 to 1."""
+    for turn in turns:  # apart from the rest, so that the processor overlaps them
+        turn.novelty = memory.novelty(channels[sensor.first + turn.place], load(turn.code, 0))
+    swing = 0.0
+    for turn in turns:
+        channel = channels[sensor.first + turn.place]
+        if following.first != sensor.first:  # a large fleet outgrows the cache
+            _prefetch(channels, following.first + turn.place, CHANNEL_IN_USE)
+        theirs = partner.theirs(channel, channels, sensor.first) if design.partner else 0.0
+        expected[channel.cell] = _read(design, sensor, channel, turn, theirs)
+        swing += np.sign(channel.latest - channel.level) * (1 if turn.place else 2)  # opposites must not cancel
+        if units.misjudged(channel):
+            units.restart(channel, raw, sensor.first + turn.place)
+    return swing / float(sensor.width + 1)
+
+
 def _compile(sources: int) -> Any:
     """numba's cache watches one file and the variables that a function closes over, so this closes over all files."""
 
@@ -98,31 +137,14 @@ def _compile(sources: int) -> Any:
                 return row, UNKNOWN_CHANNEL
             _prefetch(sensors, slots[min(row + 2, last)], SENSOR_IN_USE)
             rhythm.advance(sensor, channels, times[row])
-            count = 0
-            for place in range(sensor.width):  # in this order, whatever the row's
-                channel, turn = channels[sensor.first + place], room[count]
-                value = values[starts[row] + channel.cell] if channel.cell >= 0 else math.nan
-                if not math.isnan(value) and _receive(sensor, channel, turn, value):
-                    prepare(design, channel, turn)
-                    turn.place, count = place, count + 1
-            turns, swing = room[:count], 0.0
+            turns = room[: _take_turns(design, sensor, channels, values[starts[row] :], room)]
             if design.network:
                 forward(networks[sensor.model], turns)
-            for turn in turns:
-                turn.novelty = memory.novelty(channels[sensor.first + turn.place], load(turn.code, 0))
-            for turn in turns:
-                channel = channels[sensor.first + turn.place]
-                if following.first != sensor.first:  # a large fleet outgrows the cache
-                    _prefetch(channels, following.first + turn.place, CHANNEL_IN_USE)
-                theirs = partner.theirs(channel, channels, sensor.first) if design.partner else 0.0
-                expected[starts[row] + channel.cell] = _read(design, sensor, channel, turn, theirs)
-                swing += np.sign(channel.latest - channel.level) * (1 if turn.place else 2)  # opposites must not cancel
-                if units.misjudged(channel):
-                    units.restart(channel, raw, sensor.first + turn.place)
+            swing = _judge_turns(design, sensor, following, channels, raw, turns, expected[starts[row] :])
             scores[row] = sensor.score = incident.score(sensor, channels)
             sensor.seen += 1
             sensor.age += 1
-            rhythm.listen(sensor, channels, swing / (sensor.width + 1))
+            rhythm.listen(sensor, channels, swing)
             partner.match(sensor, channels)
             changed = incident.track(sensor, channels)
             incidents[row] = sensor.started_at if sensor.firing else QUIET
