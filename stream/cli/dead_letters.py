@@ -17,7 +17,7 @@ def dead_letters(
     as_json: Json = False,
     config: Config = None,
 ) -> None:
-    """List the records that were refused since the last replay, and why."""
+    """List the records refused since the last replay, and why."""
     import msgspec
 
     from stream import replay as letters

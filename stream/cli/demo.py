@@ -27,7 +27,7 @@ def demo(
     as_json: Json = False,
     config: Config = None,
 ) -> None:
-    """Watch a simulated plant and ledger, on servers that stop with this command."""
+    """Watch a simulated plant and ledger. Its servers stop with this command."""
     from queue import SimpleQueue
     from threading import Thread
 

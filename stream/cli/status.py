@@ -10,7 +10,7 @@ COLOURS = {"learning": "blue", "watching": "green", "firing": "red", "silent": "
 
 
 def status(as_json: Json = False, config: Config = None) -> None:
-    """Show each sensor and book: learning, watching, firing or silent."""
+    """Show the state of each sensor and book. That is learning, watching, firing or silent."""
     import msgspec
 
     from stream import redis, views

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -22,6 +23,7 @@ from stream.files.ledgers import LedgerFile
 from stream.files.readings import ReadingsFile
 from stream.formats.ledgers import decode_ledger_records
 from stream.formats.readings import decode_readings
+from tests.site import until
 from tests.stream.manual import blocks
 
 NOW = alerts.microseconds(datetime.now(UTC)) + 86_400 * 10**6
@@ -94,6 +96,14 @@ def test_a_trained_model_is_saved_published_and_used_by_detect(site, offbeat):
     printed, _ = offbeat("detect a.csv --learn 200 --model a.safetensors --json")
     assert json.loads(printed[0])["model"] == version
     assert version in site.command("models").stdout
+
+
+def test_export_gives_back_what_was_sent_in_any_locale(site, offbeat):
+    Path("a.csv").write_text(table := "month,销售\n2026-01,5.50\n2026-02,7\n", "utf-8")
+    site.start()
+    offbeat("send a.csv --ledger shop --book b")
+    windows = {"env": os.environ | {"PYTHONIOENCODING": "cp1252"}, "encoding": "utf-8"}
+    until(lambda: site.command("export", "shop/b", check=False, **windows).stdout == table)
 
 
 def test_standard_input():
