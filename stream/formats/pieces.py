@@ -168,6 +168,11 @@ def name(value: object, what: str) -> str:
     raise not_a_name(value, what)
 
 
+def nested(prefix: str, key: str) -> str:
+    """What leads the names of the channels in the object under `key`."""
+    return name(f"{prefix}{key}.", "channel")
+
+
 def not_a_name(value: object, what: str) -> Refused:
     if isinstance(value, str) and value:
         return Refused("limit", f"The {what} {shown(value)} is too long; the limit is {limits.NAME_LENGTH} characters.")

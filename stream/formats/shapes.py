@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -20,6 +21,7 @@ TIME_KEYS: tuple[str, ...] = ("ts", "timestamp", "time", "datetime", "@timestamp
 TIME_KEYS += ("Timestamp", "TimeStamp", "Time", "DateTime")  # as .NET and Go write them
 MISSING = {"", "null", "none", "na", "n/a"}
 _LABELS = {*SENSOR_KEYS, *TIME_KEYS}
+_MOST_PLACES = 2 * limits.CHANNELS  # enough to refuse a reading by: naming them all could take gigabytes
 _SCALARS = {float, int, bool, type(None)}
 
 # What became of a part of a record, and that part's bytes. A reading that had no bytes to itself comes with None.
@@ -93,7 +95,7 @@ def _flat(document: dict[str, Any]) -> dict[str, Any]:
     >>> _flat({"id": 7, "site": "north", "flow": "31.2", "shake": {"x": 0.1}})
     {'flow': '31.2', 'shake.x': 0.1}
     """
-    return {channel: holder[key] for channel, holder, key in _places(document)}
+    return {channel: holder[key] for channel, holder, key in islice(_places(document), _MOST_PLACES)}
 
 
 def _places(document: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, dict[str, Any], str]]:
@@ -104,7 +106,7 @@ def _places(document: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, d
         if type(value) in _SCALARS or (type(value) is str and _is_numeral(value)):
             yield prefix + key, document, key
         elif type(value) is dict:
-            yield from _places(value, f"{prefix}{key}.")
+            yield from _places(value, pieces.nested(prefix, key))
 
 
 def _is_numeral(text: str) -> bool:
@@ -151,7 +153,7 @@ def _mapped(piece: bytes, key: Any, mapping: SensorMapping) -> list[Outcome]:
     if isinstance(found := isinstance(mapping.values, str) and source.at(mapping.values), dict):
         naming = [source.place(path) for path in (mapping.time, *parts(mapping.sensor or "")) if path and is_path(path)]
         taken = {(id(holder), key) for holder, key in naming}
-        places = [(channel, holder, key) for channel, holder, key in _places(found) if (id(holder), key) not in taken]
+        places = [place for place in islice(_places(found), _MOST_PLACES) if (id(place[1]), place[2]) not in taken]
         values = {channel: holder[key] for channel, holder, key in places}
     else:
         paths = mapping.values if isinstance(mapping.values, dict) else {"value": mapping.values or ""}
@@ -188,7 +190,7 @@ def _check_channels(values: Any) -> None:
     if not isinstance(values, dict) or not values:
         raise Refused("shape", 'The reading has no values. Send them as "values": {"flow": 31.2}.')
     if len(values) > limits.CHANNELS:
-        raise Refused("limit", f"The reading has {len(values)} channels; split it into sensors of {limits.CHANNELS}.")
+        raise Refused("limit", f"The reading has over {limits.CHANNELS} channels; split it into several sensors.")
 
 
 def _number(value: Any) -> float | None:

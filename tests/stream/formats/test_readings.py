@@ -231,3 +231,10 @@ def test_a_batch_gives_the_same_in_helpings_of_any_size(monkeypatch, helping):
     assert origin.tolist() == [index for index in range(20) if index % 4 for _ in range(2)]
     assert [batch.sensors[code] for code in batch.sensor] == [f"s{index % 3}" for index in origin]
     assert [refusal.index for refusal in refusals] == [0, 4, 8, 12, 16]
+
+
+@pytest.mark.parametrize("mapping", [None, SensorMapping(topic="t", sensor="$.sensor", values="$")])
+@pytest.mark.parametrize("key", ["k" * 500, "k" * 10**6], ids=len)
+def test_nesting_cannot_multiply_a_long_name(mapping, key):
+    rows, [refusal] = readings({"sensor": "pump", key: dict.fromkeys(map(str, range(100_000)), 1)}, mapping=mapping)
+    assert (rows, refusal.reason) == ([], "limit")
