@@ -5,7 +5,7 @@ import math
 import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from fnmatch import fnmatchcase
@@ -15,11 +15,10 @@ from typing import Any, Self, SupportsFloat
 
 import msgspec
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
-from kafka.errors import KafkaError
 
 from stream import alerts, kafka
 from stream.alerts import Alert, Kind
-from stream.errors import UserError
+from stream.kafka import explained
 from stream.settings import Settings, load
 
 Amount = Decimal | int | float | str
@@ -187,12 +186,3 @@ def _is_news(alert: Alert, revisions: OrderedDict[str, int]) -> bool:
     if len(revisions) > REMEMBERED:
         revisions.popitem(last=False)
     return True
-
-
-@contextmanager
-def explained(problem: str, fix: str = "check the kafka settings") -> Iterator[None]:
-    """Gives Kafka's errors a message for the user."""
-    try:
-        yield
-    except KafkaError as error:
-        raise UserError(f"{problem} ({error}); {fix}") from None

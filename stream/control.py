@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from state.models import save_model
 from stream import kafka, redis
-from stream.client import explained
 from stream.errors import UserError
+from stream.kafka import explained
 from stream.service.packs import Command, Pack, Use, shard_of
 from stream.settings import Settings
 

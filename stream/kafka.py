@@ -1,6 +1,8 @@
 """Connections to Kafka, secured as the settings say."""
 
 import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
@@ -49,6 +51,15 @@ def consumer(settings: Settings, **options: Any) -> KafkaConsumer:
 def admin(settings: Settings) -> KafkaAdminClient:
     protocol = OLDEST_PROTOCOL if settings.kafka.embedded else None
     return _connect(KafkaAdminClient, settings, api_version=protocol, request_timeout_ms=REQUEST_TIMEOUT_MS)
+
+
+@contextmanager
+def explained(problem: str, fix: str = "check the kafka settings") -> Iterator[None]:
+    """Gives Kafka's errors a message for the user."""
+    try:
+        yield
+    except KafkaError as error:
+        raise UserError(f"{problem} ({error}); {fix}") from None
 
 
 class Unreachable(UserError):

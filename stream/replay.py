@@ -12,12 +12,12 @@ from kafka import OffsetAndMetadata, TopicPartition
 from msgspec import structs
 
 from stream import kafka
-from stream.client import explained
 from stream.clock import now
 from stream.dead_letters import Letter, as_sent, letter_id
 from stream.formats.ledgers import decode_ledger_records
 from stream.formats.readings import decode_readings
 from stream.formats.records import Entry, Refusal, to_json
+from stream.kafka import explained
 from stream.settings import Settings
 
 DETECT_REASONS = "capacity", "closed"  # refused after decoding, so the letter holds the native form

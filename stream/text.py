@@ -1,4 +1,4 @@
-"""Users' text, made safe to put on a terminal or in a log."""
+"""Text for a terminal or a log."""
 
 
 def printable(text: str) -> str:
@@ -8,3 +8,11 @@ def printable(text: str) -> str:
     pump\x1b[2J\n泵
     """
     return text if text.isprintable() else "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "alert"), counted(1200, "month")
+    ('1 alert', '1,200 months')
+    """
+    return f"{count:,} {noun}{'s' * (count != 1)}"

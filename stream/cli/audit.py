@@ -7,9 +7,10 @@ from typer import Option
 
 from stream.cli.hints import LEDGERS, File, hinted
 from stream.cli.options import Config, Json
-from stream.cli.output import counted, say, show
+from stream.cli.output import say, show
 from stream.errors import UserError
 from stream.files.hints import Hints
+from stream.text import counted
 
 
 @hinted(LEDGERS)

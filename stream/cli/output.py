@@ -10,14 +10,6 @@ if TYPE_CHECKING:
     from stream.alerts import Alert
 
 
-def counted(count: int, noun: str) -> str:
-    """
-    >>> counted(1, "alert"), counted(1200, "month")
-    ('1 alert', '1,200 months')
-    """
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def say(text: str, colour: str | None = None) -> None:
     typer.secho(printable(text), err=True, fg=colour)
 

@@ -3,8 +3,8 @@
 import typer
 
 from stream.cli.options import Config, Json
-from stream.cli.output import counted, say
-from stream.text import printable
+from stream.cli.output import say
+from stream.text import counted, printable
 
 COLOURS = {"learning": "blue", "watching": "green", "firing": "red", "silent": "yellow"}
 

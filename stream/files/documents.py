@@ -82,24 +82,27 @@ def _cut(line: str, rest: Iterable[str]) -> list[bytes]:
 
 def _flat(fields: Row, line: int) -> Row:
     r"""
-    >>> _flat({"sensor": "pump", "values": {"flow": "31.20"}, "gps": {"lat": 28}}, 1)
-    {'sensor': 'pump', 'flow': '31.20', 'gps.lat': 28, '\nline': 1}
+    >>> _flat({"sensor": "pump", "values": {"flow": "31.20"}, "gps": {"fix": {"lat": 28}}}, 1)
+    {'sensor': 'pump', 'flow': '31.20', 'gps.fix.lat': 28, '\nline': 1}
     """
     row = fields
     if not _NESTED.isdisjoint(map(type, fields.values())):
         if type(fields.get("fields")) is dict and type(tags := fields.pop("tags", {})) is dict:  # Telegraf's
             fields["name"] = lines.series(str(fields.get("name")), {key: str(tag) for key, tag in tags.items()})
-        row = {}
-        for key, value in fields.items():
-            if type(value) is not dict:
-                row[key] = value
-            elif key.strip().lower() in _BARE:
-                row |= value
-            else:
-                row |= {f"{key.strip()}.{inner.strip()}": cell for inner, cell in value.items()}
-        if not _NESTED.isdisjoint(map(type, row.values())):
-            row |= {key: pieces.shown(cell) for key, cell in row.items() if type(cell) in _NESTED}
+        row = _cells(fields)
     row[LINE] = line
+    return row
+
+
+def _cells(fields: Row, prefix: str = "") -> Row:
+    row = {}
+    for key, value in fields.items():
+        if type(value) is dict:
+            row |= _cells(
+                value, "" if not prefix and key.strip().lower() in _BARE else pieces.nested(prefix, key.strip())
+            )
+        else:
+            row[prefix + key.strip() if prefix else key] = pieces.shown(value) if type(value) is list else value
     return row
 
 

@@ -211,9 +211,9 @@ class LedgerFile:
         spelt = {item: self._known.get(words.folded(item), item) for item in cells["item"].unique()}
         exact = {*self._known.values()} & spelt.keys()
         cells = cells.with_columns(pl.col("item").replace({old: new for old, new in spelt.items() if new not in exact}))
-        item, month = pl.col("item"), pl.col("month")
+        item, month, size = pl.col("item"), pl.col("month"), pl.col("amount").cast(pl.Float64).abs()
         faults = {
-            f"an amount has over {limits.AMOUNT_DIGITS} whole digits": pl.col("amount").cast(pl.Float64).abs() >= 1e18,
+            f"an amount has over {limits.AMOUNT_DIGITS} whole digits": size >= 10.0**limits.AMOUNT_DIGITS,
             f"the date is before {limits.FIRST_YEAR}; write it like 2026-03": month < limits.FIRST_YEAR * 12,
             f"an item's name is over {limits.NAME_LENGTH} characters long": item.str.len_chars() > limits.NAME_LENGTH,
             f"a book holds at most {limits.ITEMS} items, and this is one more": (

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
@@ -20,6 +19,8 @@ from stream.files.opening import open_table, stem
 from stream.files.spool import Spool
 from stream.files.tables import CELLS, LINE, listed
 from stream.files.times import Times
+from stream.formats.mappings import check_zone
+from stream.text import counted
 
 SHUFFLED = 0.1  # with this share of steps back in time, and as many forward, a file is unsorted, not a log with slips
 NEVER = -(2**62)
@@ -57,10 +58,10 @@ class ReadingsFile:
         self._survey()
         passed = [name for name in columns.filled if name not in {*times.names, *by, *self.channels}]
         facts = [
-            f"{self.spool.rows:,} row{'s' * (self.spool.rows != 1)}",
+            counted(self.spool.rows, "row"),
             f"time from {listed(times.names) or 'row order'}{_ORDERS[self._order]}",
         ]
-        facts += [f"{len(self.sensors):,} sensor{'s' * (len(self.sensors) != 1)} by {listed(by)}"] * bool(by)
+        facts += [f"{counted(len(self.sensors), 'sensor')} by {listed(by)}"] * bool(by)
         facts += [f"channels {listed(self.channels, 20)}", *[f"passed over {listed(passed)}"] * bool(passed)]
         self.summary = f"{self.name}: {'; '.join(facts)}"
         self.nudged = 0  # rows so far whose time was no later than the one before
@@ -163,9 +164,9 @@ def _in_utc(when: pl.DataFrame, zone: str | None) -> tuple[Any, Any]:
     if not zone:
         return when["time"], 0
     try:
-        ZoneInfo(zone)
-    except (KeyError, ValueError, OSError):
-        raise UserError(f'--timezone is "{zone}"; use a name such as Europe/Berlin') from None
+        check_zone(zone)
+    except ValueError as error:
+        raise UserError(f"--{error}") from None
 
     def placed(which: Any, earlier: int = 0) -> pl.Expr:
         local = (pl.col("time") - earlier).cast(pl.Datetime("us"))

@@ -77,6 +77,12 @@ def test_a_timeout_outlasts_a_backlog_but_not_the_alerts_of_others(site):
     assert rest.result() == []
 
 
+def test_no_timeout_is_too_short_for_a_backlog(site):
+    site.create(site.topics.alerts, 1)
+    publish(site, *(alert(f"fan-{n}") for n in range(1500)), alert("pump"))
+    assert [*Client(site.settings).alerts(since=alerts.EPOCH, subjects=["pump"], timeout=0)] == [alert("pump")]
+
+
 def test_it_waits_for_the_topic(site, monkeypatch):
     monkeypatch.setattr(client, "LOOK_SECONDS", 0.1)
     found = Client(site.settings).alerts(timeout=30)
