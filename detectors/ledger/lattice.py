@@ -11,6 +11,7 @@ from numba import njit
 
 from detectors.ledger.arrays import Floats
 
+PASSES = 0.75, 0.9, 0.995  # a swap must shrink a row to this share; the coarse passes halve the work of the last
 MAX_STEPS = 400_000  # rounding errors could otherwise keep it swapping for ever
 
 
@@ -23,7 +24,9 @@ def short_combinations(table: Floats) -> Floats:
     """
     columns = table.shape[1]
     combinations = np.eye(columns)
-    _reduce(np.linalg.qr(np.vstack([table, combinations])).R.T.copy(), combinations)
+    basis = np.linalg.qr(np.vstack([table, combinations])).R.T.copy()
+    for gain in PASSES:
+        _reduce(basis, combinations, gain)
     terms = np.abs(combinations).sum(axis=1)
     near = np.abs(combinations @ table.T).max(axis=1) <= terms
     found: Floats = combinations[near & (np.abs(combinations).max(axis=1) == 1)]
@@ -31,7 +34,7 @@ def short_combinations(table: Floats) -> Floats:
 
 
 @njit(cache=True, error_model="numpy")
-def _reduce(basis: Floats, combinations: Floats) -> None:
+def _reduce(basis: Floats, combinations: Floats, gain: float) -> None:
     """Shorten the rows of a lower triangular basis in place, doing the same to `combinations`."""
     size, row = len(basis), 1
     for _ in range(MAX_STEPS):
@@ -46,7 +49,7 @@ def _reduce(basis: Floats, combinations: Floats) -> None:
                     combinations[row, column] -= times * combinations[other, column]
         last = row - 1
         length = math.sqrt(basis[row, last] ** 2 + basis[row, row] ** 2)
-        if length >= 0.995 * abs(basis[last, last]):
+        if length >= gain * abs(basis[last, last]):
             row += 1
             continue
         # Swap the two rows, and rotate the basis back into a triangle.
