@@ -17,7 +17,7 @@ import psutil
 from playwright.sync_api import Browser, sync_playwright
 
 from bench.speed.feeds import RELATIONS, Plant
-from bench.speed.live import RATE, flow
+from bench.speed.live import RATE, flow, report
 from bench.speed.rig import Lab, Offbeat
 from detectors.ledger import Label, Verdict
 from detectors.readings import SECOND, Readings
@@ -183,7 +183,7 @@ def viewers(lab: Lab, _: Browser) -> None:
             cost = flow(offbeat, plant, RATE, SECONDS)
             refresh = statistics.median([wait for each in looks for wait in each] or [0])
             share = (beside_agents() - cpu) / (time.monotonic() - began)
-            print(f"{count:2} viewers: {share:.1%} beside the agents, a refresh in {refresh:.2f} s; the worker {cost}")
+            report(f"{count} viewers", [cost | {"% beside the agents": 100 * share, "ms a refresh": 1000 * refresh}])
         for path in "/metrics", "/healthz", "/readyz":
             wait = statistics.median(seconds(partial(fetch, worker.address, path)) for _ in range(9))
             print(f"  {path:30}{1000 * wait:6.1f} ms")
