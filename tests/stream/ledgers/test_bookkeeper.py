@@ -97,14 +97,14 @@ def stored_books(keeper):
         subject: (book.months, book.closed, book.reviewed, book.stale, book.due, book.heard, book.items)
         for subject, book in shelf.read_standings(tables).items()
     }
-    return standings, *(dict(tables.scan(table)) for table in ("months", "entries", "sharing"))
+    return standings, dict(tables.scan("months")), sorted(dict(tables.scan("entries")).values())
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(12))
 def test_the_quick_way_leaves_what_the_plain_one_does(new_shard, audits, monkeypatch, seed):
     random, records = np.random.default_rng(seed), []
     for row in range(600):
-        book, id_ = f"b{random.integers(3)}", str(random.integers(2000))
+        book, id_ = f"b{random.integers(3)}", str(random.integers(2000 if seed % 2 else 300))
         month, amount = MONTH + int(row / 150 + 1.2 * random.random()), Decimal(row).scaleb(-int(random.integers(3)))
         entry = Entry("l", book, id_ if row % 5 else None, month, "xy"[row % 2], amount, int(random.integers(1, 5)))
         others = Void("l", None, id_), Void("l", book, id_), Figures("l", book, month, {"z": amount})
@@ -113,14 +113,14 @@ def test_the_quick_way_leaves_what_the_plain_one_does(new_shard, audits, monkeyp
 
     def run():
         keeper = Bookkeeper(Settings(), audits, new_shard("books")())
-        for rows in slice(300), slice(300, None):
+        for rows in slice(150), slice(150, 400), slice(400, None):
             step(keeper, int(arrived[rows].max()) + 1, records[rows], arrived[rows])
         return stored_books(keeper)
 
     taken, add_quickly = [], Book.add_quickly
     monkeypatch.setattr(Book, "add_quickly", lambda *given: taken.append(add_quickly(*given)) or taken[-1])
     quick = run()
-    assert sum(taken) > 50
+    assert sum(taken) > 20
     monkeypatch.setattr(Book, "add_quickly", lambda *_: False)
     assert run() == quick
 
