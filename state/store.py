@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import hiredis
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
@@ -49,6 +50,15 @@ class Tables:
         return cursor, {field.decode(): value for field, value in found.items()}
 
 
+class _Packer:
+    """redis-py's own converts each argument in Python first, which is a tenth of what a ledger entry costs."""
+
+    @staticmethod
+    def pack(command: str, *arguments: Any) -> list[bytes]:
+        words: Any = (*command.split(), *arguments)
+        return [hiredis.pack_command(words)]
+
+
 class Store:
     def __init__(self, url: str, name: str, password: str | None = None) -> None:
         self.name = name
@@ -56,6 +66,7 @@ class Store:
             url,
             password=password,
             protocol=2,
+            command_packer=_Packer,
             socket_timeout=TIMEOUT_SECONDS,
             socket_connect_timeout=TIMEOUT_SECONDS,
             retry=Retry(NoBackoff(), 0),  # after a failure a worker reloads, since it cannot know what was written

@@ -95,7 +95,7 @@ def _flat(fields: Row, line: int) -> Row:
 
 
 def _cells(fields: Row, prefix: str = "") -> Row:
-    row = {}
+    row: Row = {}
     for key, value in fields.items():
         if type(value) is dict:
             row |= _cells(
