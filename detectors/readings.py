@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 T = TypeVar("T")
 
 SECOND = 1_000_000  # times are microseconds since the epoch
+MAX_CHANNELS = 256  # of one sensor; past it, a new channel replaces the one unseen for longest
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,16 @@
 """The limits on input, each set above real use. What passes one is refused with the reason, never cut short."""
 
+from detectors.ledger.relations import MAX_ITEMS
+from detectors.readings import MAX_CHANNELS
+
 RECORD_BYTES = 8 * 2**20  # of one Kafka record, once decompressed; a broker takes 1 MB by default
 ELEMENTS = 100_000  # readings, entries or lines in one record
 EXPANDED_BYTES = 64 * 2**20  # of the names in a columnar record, were they written out for each reading
 KEY_BYTES = 2**12  # of a Kafka key that a mapping reads
 NESTING = 64  # levels of JSON
 NAME_LENGTH = 512  # characters in any name or id; Telegraf's tags make long sensor names
-CHANNELS = 256  # in one reading
-ITEMS = 500  # in one record of figures, and in one book
+CHANNELS = MAX_CHANNELS  # in one reading
+ITEMS = MAX_ITEMS  # in one record of figures, and in one book
 
 VALUE = 1e30  # the largest reading: sums of squares stay far inside a float
 AMOUNT_DIGITS = 18  # before an amount's decimal point

@@ -16,14 +16,13 @@ from detectors.ledger.history import History
 from detectors.ledger.judgement import Case
 from detectors.ledger.months import REVISABLE, month_name
 from detectors.ledger.outlook import outlook
-from detectors.ledger.relations import Relation, RelationError, parse
+from detectors.ledger.relations import MAX_ITEMS, Relation, RelationError, parse
 from detectors.ledger.report import Report
 from detectors.ledger.rules import Rules, rules_of
 from detectors.ledger.storage import Memory
 from detectors.ledger.training import examples
 from detectors.ledger.verdict import Verdict
 
-MAX_ITEMS = 500
 TRAIN_AT = (24, 48)  # months reviewed
 DISCOVER_AT = (4, 6, 9, 15, 18)  # likewise
 TRAIN_EVERY, DISCOVER_EVERY = 96, 12  # and at each multiple of these; sooner follows change, at a second or so each

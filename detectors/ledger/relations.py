@@ -7,7 +7,8 @@ from typing import NamedTuple, NoReturn
 
 from detectors.ledger.algebra import ONE, Polynomial, Quotient, Term, add, delayed, multiply
 
-MAX_LENGTH = 20_000  # characters: room for a sum of 500 items
+MAX_ITEMS = 500  # in a book
+MAX_LENGTH = 20_000  # characters: room for a sum of them all
 MAX_NESTING = 20
 MAX_OPERANDS = 1000
 MAX_LAG = 60  # months; the history kept must reach this far behind the oldest revisable month

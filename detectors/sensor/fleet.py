@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.readings import Readings
+from detectors.readings import MAX_CHANNELS, Readings
 from detectors.sensor import incident, kernel
 from detectors.sensor.channel import DESIGN
 from detectors.sensor.forward import NETWORK, pack
@@ -19,7 +19,6 @@ from detectors.sensor.model import Model, shared_model
 from detectors.sensor.records import CHANNEL, INCIDENTS, SENSOR, TURN, Pool, Record
 from detectors.sensor.verdicts import Change, Finding, Status, Tuning, Verdicts
 
-MAX_CHANNELS = 256  # of one sensor; past it, a new channel replaces the one unseen for longest
 MAX_FINDINGS = 5
 NAMED = 0.7  # an alert names the channels with a strength over 1, or with this share of the worst one's
 WIDER = 1.5  # a sensor with this many times its channels measures its background again
