@@ -4,6 +4,7 @@ NAME:layout                  the format of everything below, and the number of s
 NAME:KIND:SHARD:head         the shard's owner, and where in its topic it stands
 NAME:KIND:SHARD:TABLE        a hash; users' names are only ever its fields, so they cannot collide with a key
 NAME:models, NAME:notes     trained models, and how far ingest has come in each partition
+NAME:alertmanager:*          the forwarder's leader, inbox and notes
 """
 
 from collections.abc import Iterator, Mapping, Sequence

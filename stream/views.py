@@ -56,17 +56,21 @@ def current_alerts(store: Store, kinds: tuple[str, ...] = ("sensors", "books")) 
     return sorted(map(alerts.decode, stored.values()), key=lambda alert: alert.at)
 
 
+def awaited(needed: int) -> str:
+    """Why a sensor is still learning, if it is."""
+    if needed < 0:
+        return "its first readings wait for the other partitions to catch up"
+    return f"needs {needed} more readings" if needed else ""
+
+
 def sensors(store: Store) -> Iterator[SensorStatus]:
     for summary in filter(None, map(Summary.read, all_tables(store, "sensors"))):
         counts = (summary.records[field] for field in ("beats", "time", "late", "repeats"))
         columns = (np.asarray(each).tolist() for each in (summary.states, summary.needed, summary.scores, *counts))
         for name, state, needed, score, seen, time, late, repeats in zip(summary.names, *columns, strict=True):
-            detail = f"needs {needed} more readings" if needed > 0 else ""
-            if needed < 0:
-                detail = "its first readings wait for the other partitions to catch up"
             shown = None if needed or isnan(score) else round(score, 3)
             last_at = alerts.moment(time) if seen else None
-            yield SensorStatus(name, STATES[state], detail, seen, shown, last_at, late, repeats)
+            yield SensorStatus(name, STATES[state], awaited(needed), seen, shown, last_at, late, repeats)
 
 
 def books(store: Store, settings: Settings) -> Iterator[BookStatus]:

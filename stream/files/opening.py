@@ -37,7 +37,8 @@ def open_table(path: Path, hints: Hints) -> Iterator[Table]:
 
 
 def stem(path: Path) -> str:
-    return "stdin" if str(path) == "-" else Path(path.name.removesuffix(".gz")).stem
+    name = path.name.encode(errors="replace").decode()  # it need not be UTF-8
+    return "stdin" if str(path) == "-" else Path(name.removesuffix(".gz")).stem
 
 
 def text_of(path: Path) -> str:

@@ -9,7 +9,8 @@ from typing import Any
 
 from aiokafka import AIOKafkaProducer, TopicPartition
 
-from stream import alerts, kafka
+from state.store import Store
+from stream import alertmanager, alerts, kafka
 from stream.alerts import Alert
 from stream.dead_letters import REASONS, Letter
 from stream.service import metrics
@@ -25,8 +26,8 @@ LOG_SECONDS = 10  # between lines about dead letters, however many there are
 
 
 class Publisher:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings, self._store = settings, store
         self._producer: Any = None
         self._logged = float("-inf")
         for reason in REASONS:
@@ -49,6 +50,8 @@ class Publisher:
     async def alerts(self, batch: Sequence[Alert]) -> None:
         topic = self._settings.topics.alerts
         await self._send({"topic": topic, "key": each.subject.encode(), "value": alerts.encode(each)} for each in batch)
+        if self._settings.alertmanager.url:
+            alertmanager.hand_over(self._store, batch)
         for alert in batch:
             metrics.ALERTS.labels(alert.kind, alert.status).inc()
 

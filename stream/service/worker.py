@@ -85,7 +85,8 @@ def main(settings: Settings) -> None:
 
 async def work(settings: Settings) -> None:
     """Run until SIGINT or SIGTERM."""
-    store, publisher, health = redis.connect(settings), Publisher(settings), Health()
+    store, health = redis.connect(settings), Health()
+    publisher = Publisher(settings, store)
     with serving(settings, health), closing(Audits()) as audits:
         readings = Ingest(sensor_route(settings), store, publisher, settings.kafka.allowance)
         entries = Ingest(ledger_route(settings), store, publisher, settings.kafka.allowance)

@@ -30,7 +30,7 @@ class Directory:
         for summary, states, slots in self._shards:
             if (slot := slots.get(name)) is not None:
                 needed, score = int(summary.needed[slot]), round(float(summary.scores[slot]), 3)
-                detail = _awaited(needed) or f"{summary.records['beats'][slot]:,} readings"
+                detail = views.awaited(needed) or f"{summary.records['beats'][slot]:,} readings"
                 return Subject("sensor", name, STATES[states[slot]], detail, None if needed else score)
         return None
 
@@ -47,9 +47,3 @@ class Directory:
             first = [*filter(None, map(self.sensor, nsmallest(room, sensors))), *map(self.books.__getitem__, books)]
             listed += nsmallest(room, first, key=lambda subject: subject.name)
         return {"counts": counts, "subjects": listed, "found": found}
-
-
-def _awaited(needed: int) -> str:
-    if needed < 0:
-        return "its first readings wait for the other partitions to catch up"
-    return f"needs {needed} more readings" if needed else ""

@@ -17,6 +17,8 @@ from state.store import Store
 from stream import alertmanager as forwarding
 from stream import alerts
 from stream.alertmanager import OWED, SETTLE, SHOWN, VALID, aged, delivered, message, noted
+from stream.local.process import HOST, free_port
+from tests import plant
 from tests.docker.programs import alertmanager, ask
 from tests.site import until
 
@@ -191,6 +193,15 @@ def test_every_incident_that_came_and_went_while_nobody_led_is_shown_in_its_own_
         assert {each["labels"]["id"] for each in body} == {alert.id for alert in incidents}
         assert {each["annotations"]["summary"] for each in body} == {"flow is 24.1"}
         assert {datetime.fromisoformat(each["endsAt"]) > datetime.now(UTC) for each in body} == {shown}
+
+
+def test_a_worker_that_does_not_lead_hands_over_all_that_it_publishes(site):
+    site.configure(alertmanager={"url": f"http://{HOST}:{free_port()}"})
+    site.store.client.set(f"{site.name}:alertmanager:leader", "another worker")
+    site.start()
+    site.produce(site.topics.sensors, [plant.readings("pump", values := plant.series(1000))], key=b"pump")
+    published = {alerts.encode(alert) for alert in plant.backtest(site.settings, "pump", values)}
+    until(lambda: set(site.store.client.hvals(f"{site.name}:alertmanager:inbox")) == published)
 
 
 def test_what_alertmanager_took_just_before_it_failed_is_shown_again(store):
