@@ -27,7 +27,7 @@ from stream.ledgers import shelf
 from stream.ledgers.book import Month, Standing
 from stream.local.process import HOST, free_port, scratch
 from stream.local.servers import kafka_server, redis_server
-from stream.sensors.journal import LEAST_ROWS, PAGE_ROWS, ROWS_PER_SENSOR, Page
+from stream.sensors.journal import PAGE_ROWS, Page, length
 from stream.sensors.roster import RECORD
 from stream.sensors.summary import Summary
 from stream.service.health import Health
@@ -84,7 +84,7 @@ def stock(site: Site, sensors: int, books: int) -> None:
         for alert in over + [alerts.silence_alert(name, SECOND, SECOND) for name in names[::100]]:
             fleet.put("alerts", alert.id, alerts.encode(alert))
         if "s0" in names:  # a live flow makes small pages, which are the dearest to read
-            rows = max(LEAST_ROWS, ROWS_PER_SENSOR * len(names))
+            rows = length(len(names))
             for number, start in enumerate(range(0, rows, 2 * PAGE_ROWS), 1):
                 readings, *verdicts = in_turn(names, start, start + 2 * PAGE_ROWS)
                 page = Page(SensorRows(readings, np.zeros(len(readings), ORIGIN)), *verdicts)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 from shutil import which
 from typing import Annotated
 
@@ -52,7 +53,8 @@ def demo(
         Thread(target=listen, daemon=True).start()
         stage.wait_until_ready()
         places = {"console": stage.worker.address, "kafka": client.settings.kafka.servers, "config": stage.config}
-        for line in WELCOME.format(offbeat="offbeat" if which("offbeat") else sys.argv[0], **places).splitlines():
+        command = "offbeat" if which("offbeat") else Path(sys.executable).with_name("offbeat")
+        for line in WELCOME.format(offbeat=command, **places).splitlines():
             say(line)
         for cue in play(client, seconds):
             stage.check()

@@ -10,7 +10,8 @@ from typing import Any
 from aiokafka import AIOKafkaProducer, TopicPartition
 
 from state.store import Store
-from stream import alertmanager, alerts, kafka
+from stream import alerts, kafka
+from stream.alertmanager.outbox import hand_over
 from stream.alerts import Alert
 from stream.dead_letters import REASONS, Letter
 from stream.service import metrics
@@ -51,7 +52,7 @@ class Publisher:
         topic = self._settings.topics.alerts
         await self._send({"topic": topic, "key": each.subject.encode(), "value": alerts.encode(each)} for each in batch)
         if self._settings.alertmanager.url:
-            alertmanager.hand_over(self._store, batch)
+            hand_over(self._store, batch)
         for alert in batch:
             metrics.ALERTS.labels(alert.kind, alert.status).inc()
 

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from detectors.ledger import Verdict
 from stream.alerts import Alert
+from stream.text import counted
 from stream.web.page import page
 from stream.web.pictures import BookPicture, SensorPicture, Subject, book_picture
 from stream.web.traces import Traces
@@ -72,7 +73,7 @@ def _report(
     subjects, pictures, drawn = [], [], 0
     for name in sorted(names, key=lambda name: (-len(alerts[name]), name)):
         count = len(alerts[name])
-        subjects.append(Subject(kind, name, "alerted" if count else "quiet", f"{count:,} alert{'s' * (count != 1)}"))
+        subjects.append(Subject(kind, name, "alerted" if count else "quiet", counted(count, "alert")))
         if drawn < DRAWN:
             picture, size = draw(name)
             pictures.append(picture)

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from stream import alertmanager, redis
+from stream import redis
+from stream.alertmanager.forwarder import forward
 from stream.errors import UserError
 from stream.service.health import Health
 from stream.settings import Settings
@@ -52,7 +53,7 @@ def serving(settings: Settings, health: Health) -> Iterator[None]:
             return started.set_exception(error)
         started.set_result(None)
         url = settings.alertmanager.url
-        forwarding = asyncio.create_task(alertmanager.forward(url, store)) if url else None
+        forwarding = asyncio.create_task(forward(url, store)) if url else None
         await asyncio.wrap_future(stopped)
         if forwarding:
             forwarding.cancel()

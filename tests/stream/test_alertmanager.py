@@ -14,9 +14,10 @@ import pytest
 from msgspec.structs import replace
 
 from state.store import Store
-from stream import alertmanager as forwarding
 from stream import alerts
-from stream.alertmanager import OWED, SETTLE, SHOWN, VALID, aged, delivered, message, noted
+from stream.alertmanager.forwarder import forward
+from stream.alertmanager.notes import OWED, SETTLE, SHOWN, VALID, aged, delivered, message, noted
+from stream.alertmanager.outbox import Outbox, hand_over
 from stream.local.process import HOST, free_port
 from tests import plant
 from tests.docker.programs import alertmanager, ask
@@ -81,8 +82,9 @@ def test_what_alertmanager_missed_is_owed_until_a_day_after_it_ends():
 
 @pytest.fixture
 def store(redis, monkeypatch):
-    for name, seconds in {"TURN": 0.05, "RETRY": 0.05, "LEASE": 1, "RESEND": 0.5, "SHOWN": 2, "SETTLE": 0.3}.items():
-        monkeypatch.setattr(forwarding, name, seconds)
+    hurried = {"forwarder.TURN": 0.05, "forwarder.RETRY": 0.05, "outbox.LEASE": 1, "outbox.RESEND": 0.5}
+    for name, seconds in (hurried | {"outbox.SHOWN": 2, "notes.SHOWN": 2, "notes.SETTLE": 0.3}).items():
+        monkeypatch.setattr(f"stream.alertmanager.{name}", seconds)
     store = Store(f"redis://{redis.address}", uuid.uuid4().hex)
     store.prepare(1)
     return store
@@ -100,7 +102,7 @@ def forwarder(store, url):
     stop = Future()
 
     async def run():
-        task = asyncio.create_task(forwarding.forward(url, store))
+        task = asyncio.create_task(forward(url, store))
         await asyncio.wrap_future(stop)
         task.cancel()
         with suppress(asyncio.CancelledError):
@@ -184,7 +186,7 @@ def test_nothing_is_lost_while_alertmanager_is_down(store, tmp_path):
 
 def test_every_incident_that_came_and_went_while_nobody_led_is_shown_in_its_own_words(store):
     incidents = [firing(f"pump-{number}") for number in range(300)]
-    forwarding.hand_over(store, incidents + [resolved(alert) for alert in incidents])  # no shard has them any more
+    hand_over(store, incidents + [resolved(alert) for alert in incidents])  # no shard has them any more
     with listener() as (address, posts), forwarder(store, f"http://{address}"):
         until(
             lambda: posts and not store.client.exists(*(f"{store.name}:alertmanager:{t}" for t in ("notes", "inbox")))
@@ -205,8 +207,8 @@ def test_a_worker_that_does_not_lead_hands_over_all_that_it_publishes(site):
 
 
 def test_what_alertmanager_took_just_before_it_failed_is_shown_again(store):
-    outbox, alert = forwarding.Outbox(store), firing("pump", NOW)
-    forwarding.hand_over(store, [alert, resolved(alert)])
+    outbox, alert = Outbox(store), firing("pump", NOW)
+    hand_over(store, [alert, resolved(alert)])
     outbox.keep(outbox.due(CLOCK))
     outbox.doubt(CLOCK + 1)
     assert outbox.due(CLOCK + 600)[alert.id].stage == "shown"
@@ -225,8 +227,8 @@ def test_a_password_in_the_url_is_used_and_never_logged(store, caplog):
 
 
 def test_a_storm_is_sent_in_batches_and_only_by_the_leader(store, monkeypatch):
-    monkeypatch.setattr(forwarding, "RESEND", 3600)
-    monkeypatch.setattr(forwarding, "LEASE", 60)
+    monkeypatch.setattr("stream.alertmanager.outbox.RESEND", 3600)
+    monkeypatch.setattr("stream.alertmanager.outbox.LEASE", 60)
     put(store, *(firing(f"pump-{number}") for number in range(1200)))
     with listener() as (address, posts), forwarder(store, f"http://{address}"), forwarder(store, f"http://{address}"):
         until(lambda: len(posts) >= 3)
