@@ -73,6 +73,6 @@ def detect(
     if source.nudged:
         say(f"{source.nudged:,} rows were no later than the row before, and were judged in row order")
     if learning := int((fleet.status(source.sensors).needed > 0).sum()):
-        who = "the sensor was" if len(source.sensors) == 1 else f"{learning:,} sensors were"
-        say(f"{who} still learning when the file ended; pass a smaller --learn", "yellow")
+        who = "the sensor" if len(source.sensors) == 1 else counted(learning, "sensor")
+        say(f"the file ended with {who} still learning; pass a smaller --learn", "yellow")
     say(counted(len({alert.id for alert in alerts}), "alert"))

@@ -30,7 +30,8 @@ class Columns:
         glance = dict.fromkeys(self.table.columns, pl.Series(dtype=pl.String))
         for frame in self.table.survey():
             for name in [name for name, text in glance.items() if text.is_empty()]:
-                cells = frame[name].drop_nulls()
+                if (cells := frame[name].drop_nulls()).is_empty():
+                    continue
                 glance[name] = self._cleaned(cells.gather_every(len(cells) // GLANCE + 1))
                 if glance[name].is_empty():
                     glance[name] = self._cleaned(cells.unique(maintain_order=True))

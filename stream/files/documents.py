@@ -37,14 +37,14 @@ def read(text: Callable[[], IO[str]], name: str, scratch: Path) -> Table:
         step = CELLS // len(present)
         for start in range(0, len(rows), step):
             parts.append(scratch / str(len(parts)))
-            pl.from_dicts(rows[start : start + step], present, strict=False).write_ipc(parts[-1], compression="lz4")
+            _frame(rows[start : start + step], present).write_ipc(parts[-1], compression="lz4")
     names = dict(zip(keys, header.named(keys), strict=True))
 
     def frames(_: object) -> Iterator[pl.DataFrame]:
         for frame in map(pl.read_ipc, map(Path.read_bytes, parts)):
             cells = dict.fromkeys(names.values(), pl.repeat(None, len(frame), dtype=pl.String, eager=True))
-            for column in frame.drop(LINE):
-                name = names[column.name.strip()]
+            for column in (column for column in frame if column.name != LINE):
+                column = column.alias(name := names[column.name.strip()])  # polars takes some names for patterns
                 cells[name] = column.zip_with(column.is_not_null(), cells[name])
             yield tidy(pl.DataFrame(cells | {LINE: frame[LINE]}))
 
@@ -55,6 +55,16 @@ def read(text: Callable[[], IO[str]], name: str, scratch: Path) -> Table:
                     yield from ((number, piece) for piece in _cut(line, file))
 
     return Table(name, [*names.values()], frames, documents=documents)
+
+
+def _frame(rows: list[Row], schema: dict[str, Any]) -> pl.DataFrame:
+    try:
+        return pl.from_dicts(rows, schema)
+    except (pl.exceptions.ComputeError, OverflowError):  # a whole number too long for polars to write out
+        spelt = [
+            {key: str(cell) if type(cell) is int and key != LINE else cell for key, cell in row.items()} for row in rows
+        ]
+        return pl.from_dicts(spelt, schema)
 
 
 def _blocks(text: Callable[[], IO[str]], name: str) -> Iterator[list[Row]]:

@@ -101,7 +101,7 @@ def _flat(document: dict[str, Any]) -> dict[str, Any]:
 def _places(document: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, dict[str, Any], str]]:
     """Each number's channel, the object that holds it, and its key there."""
     for key, value in document.items():
-        if key in _LABELS:
+        if key in _LABELS and not prefix:
             continue
         if type(value) in _SCALARS or (type(value) is str and _is_numeral(value)):
             yield prefix + key, document, key

@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 import math
 from datetime import UTC, datetime, time
 
@@ -12,6 +13,7 @@ from stream.errors import UserError
 from stream.files import delimited, documents, readings
 from stream.files.hints import Hints
 from stream.files.readings import ReadingsFile
+from tests.stream.formats import wire
 
 CLEAN = "time,flow,level\n2026-03-12 23:30:00,1250.5,-2\n2026-03-13 00:00:00,31,\n2026-03-13 13:15:30,0.125,4\n"
 TIMES = [datetime(2026, 3, 12, 23, 30), datetime(2026, 3, 13), datetime(2026, 3, 13, 13, 15, 30)]
@@ -177,6 +179,28 @@ def test_json_rows_of_any_kind_may_bring_columns_late(saved, monkeypatch):
     monkeypatch.setattr(documents, "BLOCK", 10)
     lines = ['{"a": 1, "list": [1]}', "", '{" a ": true}', '[{"a": NaN}, {"a": "2.5", "gps": {"x": 1e3, "y": {}}}]']
     assert [values for _, values in plain(saved("\n".join(lines)))] == [[1, None], [1, None], [None] * 2, [2.5, 1000]]
+
+
+@pytest.mark.parametrize("number", [2**63, 2**64 - 1, -(2**70), 10**29])
+def test_a_long_whole_number_in_json_is_a_number(saved, number):
+    path = saved(f'{{"a": 1, "on": true}}\n{{"a": {number}, "on": false}}')
+    assert [values for _, values in plain(path)] == [[1, 1], [float(number), 0]]
+
+
+def test_one_past_the_limit_is_refused_by_its_line(saved):
+    with pytest.raises(UserError, match=r"line 2.*beyond"):
+        read(saved(f'{{"a": 1}}\n{{"a": {10**45}}}'))
+
+
+def test_a_json_key_is_no_pattern(saved):
+    assert [values for _, values in plain(saved('{"^a.*$": 1, "ab": 2}\n{"^a.*$": 5, "ab": 3}'))] == [[1, 2], [5, 3]]
+
+
+def test_a_file_of_json_has_the_channels_that_the_service_finds_in_its_records(saved):
+    record = {"device": "press", "ts": 1773465338, "flow": 1.5, "cycle": {"time": 3, "peak": {"force": 8.5}}}
+    [(*_, served)], _ = wire.readings(record)
+    [(*_, filed)] = read(saved(json.dumps(record)))
+    assert served == filed == {"flow": 1.5, "cycle.time": 3, "cycle.peak.force": 8.5}
 
 
 def test_what_is_ambiguous_names_its_option(saved):

@@ -134,6 +134,17 @@ def test_a_void_without_a_book_takes_one_look_however_many_books(new_shard, audi
     assert shelf.read_months(keeper.shard.lease.tables, "l/b7", [MONTH])[MONTH].sums == {}
 
 
+def test_voids_of_ids_that_many_books_share_are_sought_a_few_at_a_time(new_shard, audits, monkeypatch):
+    keeper, sizes, lookup = Bookkeeper(Settings(), audits, new_shard("books")()), [], Tables.lookup
+    step(keeper, NOW + 1, [Entry("l", f"b{n % 10}", str(n // 10), MONTH, "x", Decimal(5)) for n in range(210)], NOW)
+    monkeypatch.setattr("stream.ledgers.entries.MOST_LOOKUPS", 30)
+    monkeypatch.setattr(Tables, "lookup", lambda *given: sizes.append(len(given[2])) or lookup(*given))
+    step(keeper, NOW + 2, [Void("l", None, str(n)) for n in range(20)], NOW + 1)
+    assert max(sizes) <= 40
+    for book in range(10):
+        assert shelf.read_months(keeper.shard.lease.tables, f"l/b{book}", [MONTH])[MONTH].sums == {"x": 5}
+
+
 def test_voiding_a_forgotten_id_is_no_sign_of_life_even_before_it_is_swept(new_shard, audits):
     keeper = Bookkeeper(Settings(), audits, new_shard("books")())
     step(keeper, NOW + 1, [Entry("l", "a", str(n), MONTH + n, "x", Decimal(5), 15) for n in range(30)], NOW)
