@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from bench.speed.feeds import POOL, START, Plant, reports
+from bench.speed.feeds import POOL, START, Plant
 from bench.speed.rig import HERE, Lab, Offbeat, peers_python, spread
+from detectors.ledger.synthetic import generate
+from stream.files.output import write_months
 from tests.site import until
 
 OFFBEAT = Path(sys.executable).with_name("offbeat")
@@ -35,40 +37,48 @@ def write_readings(path: Path, rows: int) -> Path:
     return path
 
 
-def commands(lab: Lab, readings: int, rounds: int) -> None:
-    """`detect` beside River on half as many rows as readings, and every other command."""
-    large, small = (
-        write_readings(lab.folder / "large.csv", readings // 2),
-        write_readings(lab.folder / "small.csv", 1000),
-    )
-    river = peers_python(), HERE / "peers" / "river_on_file.py", large
-    runs = [(seconds(OFFBEAT, "detect", large), seconds(*river)) for _ in range(rounds)]
-    print(
-        f"detect on {readings // 2:,} rows: {spread([run[0] for run in runs])} s;",
-        f"River: {spread([run[1] for run in runs])} s",
-    )
+def write_ledger(path: Path, items: int) -> Path:
+    """Ten years of a table with row and column totals."""
+    with path.open("w") as file:
+        write_months(dict(generate("grid", 120, seed=0, width=items // 4 - 1).months()), file)
+    return path
 
+
+def commands(lab: Lab, readings: int, rounds: int) -> None:
+    """`detect` beside River on half as many rows as readings; every command at a usual size, and at ten times that."""
+    large = write_readings(lab.folder / "large.csv", readings // 2)
+    river = peers_python(), HERE / "peers" / "river_on_file.py", large
+    ours, theirs = zip(*((seconds(OFFBEAT, "detect", large), seconds(*river)) for _ in range(rounds)), strict=True)
+    print(f"detect on {readings // 2:,} rows: {spread(ours)} s; River: {spread(theirs)} s")
     with lab.site() as site:
-        offbeat, table = Offbeat(lab, site), lab.folder / "table.csv"
-        offbeat.warm(Plant(sensors=1000))
-        offbeat.time(reports(1, range(120)), 240, ledgers=True)
-        site.command("send", write_readings(lab.folder / "faulty.csv", 3000), "--sensor", "faulty")
-        until(lambda: site.alerts() and site.books()["shop/b0"].audited == 120)
-        table.write_text(site.command("export", "shop/b0").stdout)
+        site.create(site.topics.sensors, 6)
+        sending = [seconds(OFFBEAT, "send", large, "--sensor", "large", "--config", site.config) for _ in range(rounds)]
+        print(f"send on {readings // 2:,} rows: {spread(sending)} s")
+    for scale in 1, 10:
+        each_command(lab, 1000 * scale, 20 * scale, rounds)
+
+
+def each_command(lab: Lab, size: int, items: int, rounds: int) -> None:
+    print(f"{size:,} sensors, rows and dead letters, and a book of {items} items")
+    rows, table = write_readings(lab.folder / "rows.csv", size), write_ledger(lab.folder / "table.csv", items)
+    with lab.site() as site:
+        Offbeat(lab, site).warm(Plant(sensors=size))
+        site.produce(site.topics.sensors, [b"{"] * size)
+        site.command("send", table, "--ledger", "shop", "--book", "b0")
+        until(lambda: site.alerts() and [book.audited for book in site.books().values()] == [120])
         for line in (
             ["--help"],
             ["status"],
             ["watch", "--since", "start"],
-            ["send", small, "--sensor", "small"],
             ["export", "shop/b0"],
             ["dead-letters"],
             ["models"],
             ["relearn", "s1"],
-            ["detect", small],
+            ["send", rows, "--sensor", "sent"],
+            ["detect", rows],
             ["audit", table],
+            ["train", rows, "--out", lab.folder / "model"],
         ):
             config = [] if line == ["--help"] else ["--config", site.config]
-            timed = [seconds(OFFBEAT, *line, *config, first_line="watch" in line) for _ in range(5)]
-            print(f"{line[0]:14} {spread(timed, 2)} s", flush=True)
-        sending = seconds(OFFBEAT, "send", large, "--sensor", "large", "--config", site.config)
-        print(f"send on {readings // 2:,} rows: {sending:.1f} s")
+            timed = [seconds(OFFBEAT, *line, *config, first_line="watch" in line) for _ in range(rounds)]
+            print(f"  {line[0]:14} {spread(timed, 2)} s", flush=True)
