@@ -14,12 +14,16 @@ from stream.errors import UserError
 COMMANDS = "demo run send watch status export detect audit train models relearn feedback dead_letters services schema"
 
 
-def _prepare(context: typer.Context) -> None:
+def _prepare() -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")  # the matrices are small, so further threads only spin
     # Importing makes a great many objects that live to the end; the collector need neither search nor free them.
     gc.set_threshold(100_000)
-    if context.invoked_subcommand != "train":  # torch would report them as leaks
-        atexit.register(gc.freeze)
+    atexit.register(_leave_objects)
+
+
+def _leave_objects() -> None:
+    if "torch" not in sys.modules:  # it would report them as leaks
+        gc.freeze()
 
 
 def main() -> None:
