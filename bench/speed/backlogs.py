@@ -6,6 +6,8 @@ import time
 from collections import defaultdict
 from statistics import median
 
+from psutil import Process
+
 from bench.speed.feeds import Plant, entries
 from bench.speed.rig import HERE, PEERS, STAGES, Lab, Offbeat, Peer, family, peers_python, spread, wait
 from tests.site import metric, ready
@@ -95,7 +97,10 @@ def fleet(lab: Lab, readings: int, _rounds: int) -> None:
         offbeat = Offbeat(lab, site)
 
         def memory() -> int:
-            return sum(process.memory_info().rss for process in family(offbeat.workers[0].process.pid))
+            """Without the libraries' pages, which the kernel may drop meanwhile."""
+            return sum(
+                each.rss - each.shared for each in map(Process.memory_info, family(offbeat.workers[0].process.pid))
+            )
 
         empty = memory()
         offbeat.warm(plant)
