@@ -54,6 +54,11 @@ class Alert(Struct, frozen=True, omit_defaults=True):
     def firing(self) -> bool:
         return self.status == "firing"
 
+    @property
+    def key(self) -> str:
+        """Names this revision in Redis. An incident's keys sort in the order of its revisions."""
+        return f"{self.id} {self.revision:09}"
+
 
 encode = msgspec.json.Encoder().encode
 decode = msgspec.json.Decoder(Alert).decode

@@ -79,10 +79,11 @@ def formulas(items: Sequence[str], table: Floats, unit: Floats, first_month: int
     rows = rows[:: -1 if len(rows) < 2 * SCREENED else -2]
     wanted = table[np.ix_(rows, targets)]
     slack = np.where(wanted != 0, unit[targets] + 2e-3 * np.abs(wanted), np.nan)
+    stated = (np.abs(wanted) > 0).T.astype(float)
     with np.errstate(all="ignore"):
         for template, values in _templates(table, rows, first_month, fiscal_start):
             values = values.reshape(len(rows), -1)  # (months, each a or each a and b)
-            tried = (np.abs(wanted) > 0).T.astype(float) @ np.isfinite(values)
+            tried = stated @ np.isfinite(values)
             fits = _count_near(values, wanted, slack) >= np.maximum(2, 0.3 * tried)
             fits[fits.sum(axis=1) > AMBIGUOUS] = False
             for rank, pair in np.argwhere(fits).tolist():

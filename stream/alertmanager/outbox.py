@@ -29,7 +29,7 @@ return holder == ARGV[1]
 
 def hand_over(store: Store, batch: Sequence[Alert]) -> None:
     """Call it while the alerts are still pending in their shards, so that a crash repeats it."""
-    if revisions := {f"{alert.id} {alert.revision:09}": alerts.encode(alert) for alert in batch}:
+    if revisions := {alert.key: alerts.encode(alert) for alert in batch}:
         store.client.hset(_tables(store).key("inbox"), mapping=revisions)
 
 

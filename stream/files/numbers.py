@@ -7,19 +7,8 @@ import polars as pl
 MISSING = {"na", "n/a", "n.a.", "nan", "null", "none", "nil", "-", "--", "—", "–", "?", ".", "\\n", "无"}
 MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}  # a spreadsheet's errors
 DASH = r"^\p{Sc}?\s*[-—–]\s*\p{Sc}?$"  # an accountant's zero, which a spreadsheet writes as "$ -"
-SCALES = {
-    "k",
-    "m",
-    "mm",
-    "mn",
-    "b",
-    "bn",
-    "千",
-    "千元",
-    "百万",
-    "cr",
-    "dr",
-}  # suffixes that may change a size or a sign
+# Suffixes that may change a size or a sign.
+SCALES = {"k", "m", "mm", "mn", "b", "bn", "千", "千元", "百万", "cr", "dr"}
 
 _TRUTH = {"true": "1", "false": "0", "on": "1", "off": "0", "yes": "1", "no": "0"}
 _CURRENCY = r"\p{Sc}|元|\b(usd|eur|gbp|cny|rmb|chf)\b"

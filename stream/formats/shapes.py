@@ -150,7 +150,8 @@ def _mapped(piece: bytes, key: Any, mapping: SensorMapping) -> list[Outcome]:
     time = source.at(mapping.time) if mapping.time else None
     if mapping.time and time is None:
         raise Refused("time", f"There is no time at {mapping.time}; check the topic's mapping.")
-    if isinstance(found := isinstance(mapping.values, str) and source.at(mapping.values), dict):
+    found = source.at(mapping.values) if isinstance(mapping.values, str) else None
+    if isinstance(found, dict):
         naming = [source.place(path) for path in (mapping.time, *parts(mapping.sensor or "")) if path and is_path(path)]
         taken = {(id(holder), key) for holder, key in naming}
         places = [place for place in islice(_places(found), _MOST_PLACES) if (id(place[1]), place[2]) not in taken]

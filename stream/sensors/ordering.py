@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from detectors.readings import Readings
+from detectors.readings import Readings, coded
 from stream.limits import CHANNELS
 from stream.sensors.roster import NEVER
 from stream.sensors.strays import LEAP_READINGS, LEAST_LEAP
@@ -90,11 +90,10 @@ def _one_per_instant(roster: NDArray[Any], slots: NDArray[Any], rows: SensorRows
         roster["repeats"][slots[first]] += repeats
         leaders += [first] * len(readings)
         merged += readings
-    layouts: dict[tuple[str, ...], int] = {}
-    layout = np.array([layouts.setdefault(tuple(reading), len(layouts)) for reading in merged], np.int32)
+    layouts, layout = coded(map(tuple, merged), len(merged))
     values = np.fromiter(chain.from_iterable(map(dict.values, merged)), np.float64)
     leading = rows.take(np.array(leaders))
-    made = replace(leading, readings=replace(leading.readings, layouts=list(layouts), layout=layout, values=values))
+    made = replace(leading, readings=replace(leading.readings, layouts=layouts, layout=layout, values=values))
     place = np.r_[firsts[sizes == 1], leaders]
     order = np.argsort(place, kind="stable")
     rows = SensorRows.join([rows.take(firsts[sizes == 1]), made]).take(order)

@@ -76,7 +76,7 @@ class Shard:
 
     def announce(self, alert: Alert) -> None:
         """Publish `alert` once the commit that caused it is safe."""
-        key, encoded = f"{alert.id} {alert.revision:09}", alerts.encode(alert)
+        key, encoded = alert.key, alerts.encode(alert)
         self.pending_alerts[key] = alert
         self.lease.put("pending-alerts", key, encoded)
         self.lease.put("alerts", alert.id, encoded)
