@@ -3,12 +3,12 @@
 They measure the detector only for as long as nothing is tuned to them. If you work on it, do not read or plot them.
 """
 
-from . import dependence, interruptions, polling, routines, trends
+from . import courses, linkages, positions, sampling, schedules
 
 GENERATORS = (
-    *polling.GENERATORS,
-    *routines.GENERATORS,
-    *trends.GENERATORS,
-    *dependence.GENERATORS,
-    *interruptions.GENERATORS,
+    *sampling.GENERATORS,
+    *schedules.GENERATORS,
+    *courses.GENERATORS,
+    *linkages.GENERATORS,
+    *positions.GENERATORS,
 )

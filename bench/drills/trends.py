@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from ..scenario import DAY, HOUR, Incident, Scenario
-from ..signals import daily_peak, meander, timeline
+from .scenario import DAY, HOUR, Incident, Scenario
+from .signals import daily_peak, meander, timeline
 
 
 def runaway_table(rng: Generator) -> Scenario:

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from ..scenario import DAY, HOUR, MINUTE, Incident, Scenario, Series
-from ..signals import daily_peak, meander, timeline
+from .scenario import DAY, HOUR, MINUTE, Incident, Scenario, Series
+from .signals import daily_peak, meander, timeline
 
 
 def soft_vacuum(rng: Generator) -> Scenario:

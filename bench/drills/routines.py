@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from ..scenario import DAY, HOUR, MINUTE, Incident, Scenario, Series
-from ..signals import meander, timeline
+from .scenario import DAY, HOUR, MINUTE, Incident, Scenario, Series
+from .signals import meander, timeline
 
 
 def warming(elapsed_s: Series, length_s: float, lag_s: float) -> Series:
