@@ -2,6 +2,8 @@
 
 import re
 import tomllib
+from collections import Counter
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -44,6 +46,11 @@ class Topics(Section):
 class Inputs(Section):
     sensors: list[SensorMapping] = []
     ledgers: list[LedgerMapping] = []
+
+    def __post_init__(self) -> None:
+        for kind, mappings in ("sensors", self.sensors), ("ledgers", self.ledgers):
+            if twice := _repeated(mapping.topic for mapping in mappings):
+                raise ValueError(f'two [[inputs.{kind}]] sections have the topic "{twice}"; keep only one of them')
 
 
 class Ledger(Section):
@@ -108,8 +115,8 @@ class Settings(Section):
     def __post_init__(self) -> None:
         topics = [*self.sensor_inputs, *self.ledger_inputs, *self.topics.outputs]
         topics += [self.readings_topic, self.entries_topic]
-        if twice := {topic for topic in topics if topics.count(topic) > 1}:
-            raise ValueError(f'the topic "{min(twice)}" has two uses; give each its own')
+        if twice := _repeated(topics):
+            raise ValueError(f'the topic "{twice}" has two uses; give each its own')
 
     @property
     def readings_topic(self) -> str:
@@ -173,3 +180,7 @@ def load(path: Path | None = None) -> Settings:
     except (ValueError, msgspec.ValidationError) as error:
         cause = re.sub(r"(.*) - at `\$\.(.*)`", r"\2: \1", str(error), flags=re.DOTALL)
         raise UserError(f"{path or 'settings'}: {cause}") from None
+
+
+def _repeated(topics: Iterable[str]) -> str | None:
+    return min((topic for topic, count in Counter(topics).items() if count > 1), default=None)

@@ -48,6 +48,8 @@ def test_later_patterns_refine_earlier_ones(read):
         ('[ledgers.shop]\ntimezone = "Mars/Base"', "use a name such as"),
         ('[ledgers.shop]\nrelations = ["a = b +"]', "a = b +"),
         ('topics = { alerts = "sensors" }', "has two uses"),
+        ('[[inputs.sensors]]\ntopic = "a"\n' * 2, 'two [[inputs.sensors]] sections have the topic "a"'),
+        ('[[inputs.ledgers]]\ntopic = "a.*"\n' * 2, 'two [[inputs.ledgers]] sections have the topic "a.*"'),
         ('kafka = { sasl = "PLAIN" }', "together"),
         ('kafka = { servers = "SASL_SSL://a:9092" }', "choose the protocol with tls and sasl"),
         ("name = ", "offbeat.toml: Invalid value"),
