@@ -83,8 +83,8 @@ def _reread(settings: Settings, letter: Letter, readers: Readers | None) -> tupl
     if letter.topic in (sensors := sensor_topics(settings)):
         batch, _, refusals = decode_readings(record, now(), None if native else sensors[letter.topic], readers)
         sends = [
-            {"topic": settings.topics.sensors, "key": batch.sensors[sensor].encode(), "value": as_sent(batch, row)}
-            for row, sensor in enumerate(batch.sensor)
+            {"topic": settings.topics.sensors, "key": batch.sensors[sensor].encode(), "value": value}
+            for sensor, value in zip(batch.sensor, as_sent(batch, range(len(batch))), strict=True)
         ]
     else:
         mapping = None if native else ledger_topics(settings)[letter.topic]

@@ -131,7 +131,12 @@ def letter_id(*place: object) -> str:
     return hashlib.blake2b(repr(place).encode(), digest_size=8).hexdigest()
 
 
-def as_sent(batch: Readings, row: int) -> bytes:
-    """A decoded reading, back in the native form."""
-    sensor, time = batch.sensors[batch.sensor[row]], moment(int(batch.times[row]))
-    return msgspec.json.encode({"sensor": sensor, "ts": time, "values": batch.row(row)})
+def as_sent(batch: Readings, rows: Iterable[int]) -> Iterator[bytes]:
+    """These readings, back in the native form. Only a sensor's first has its labels, since they can be long."""
+    labels = dict(batch.labels)
+    for row in rows:
+        sensor, time = batch.sensors[batch.sensor[row]], moment(int(batch.times[row]))
+        record = {"sensor": sensor, "ts": time, "values": batch.row(row)}
+        if sensor in labels:
+            record["labels"] = labels.pop(sensor)
+        yield msgspec.json.encode(record)

@@ -199,9 +199,10 @@ class Monitor:
             self._late.replace(rows.where(~used & ~dropped))
 
     def _refuse(self, rows: SensorRows, refused: NDArray[np.bool_], reason: str, detail: str) -> SensorRows:
-        """Gives the other rows."""
-        for row in np.flatnonzero(refused).tolist():
-            self.shard.refuse(rows.origin[row], as_sent(rows.readings, row), reason, detail)
+        """Make dead letters of the `refused` rows, and give the others."""
+        numbers = np.flatnonzero(refused).tolist()
+        for row, data in zip(numbers, as_sent(rows.readings, numbers), strict=True):
+            self.shard.refuse(rows.origin[row], data, reason, detail)
         return rows.where(~refused)
 
     def _survey(self, horizon: int) -> None:

@@ -44,6 +44,24 @@ def test_letters_replayed_once_the_cause_is_fixed_count_once(site):
     assert site.command("export", "shop/second").stdout.split() == ["month,a", "2020-01,10"]
 
 
+def test_a_replayed_reading_keeps_its_labels(site):
+    mapping = {"topic": (mapped := f"{site.name}-mapped"), "sensor": "$.id", "values": "$.wrong", "labels": "$.tags"}
+    site.configure(kafka={"shards": 1}, capacity={"sensors": 1}, inputs={"sensors": [mapping]})
+    worker, [crowded_out] = site.start(), readings("second", series(1))
+    sent = [*readings("first", series(1)), crowded_out | {"labels": {"site": "north"}}]
+    site.produce(site.topics.sensors, sent, key=b"k")
+    site.produce(mapped, [{"id": "third", "flow": 1, "tags": {"site": "south"}}], key=b"k")
+    until(lambda: sorted(letter.reason for letter in site.letters()) == ["capacity", "shape"])
+
+    worker.stop(15)
+    site.configure(capacity={"sensors": 3}, inputs={"sensors": [mapping | {"values": "$.flow"}]})
+    site.start()
+    site.command("dead-letters", "--replay")
+    until(lambda: site.used() == 3)
+    labels = {name: sensor.labels for name, sensor in site.sensors().items()}
+    assert labels == {"first": {}, "second": {"site": "north"}, "third": {"site": "south"}}
+
+
 def test_a_replay_keeps_the_order_of_its_records_and_yields_to_a_later_correction(site):
     site.configure(kafka={"shards": 1}, capacity={"books": 1})
     worker, void = site.start(), {"ledger": "shop", "book": "b", "id": "0", "void": True}

@@ -34,6 +34,13 @@ def test_an_alert_has_the_labels_of_the_name_the_records_and_the_settings_even_a
     assert (first.ending, last.ending, last.severity) == (None, "recovered", "critical")
 
 
+def test_a_run_of_refused_readings_states_its_labels_once(rig):
+    rig.restart(msgspec.convert({"capacity": {"sensors": 1}}, Settings))
+    rig.step(TIMES[0], rows("first", series(1), TIMES[:1], TIMES[0]))
+    rig.step(TIMES[0], labelled(rows(NAME, series(3), TIMES[:3], TIMES[0]), {"room": "3"}))
+    assert [msgspec.json.decode(letter.data).get("labels") for letter in rig.letters] == [{"room": "3"}, None, None]
+
+
 def test_a_reader_does_not_keep_the_labels_of_every_sensor_there_ever_was(rig):
     index = LabelIndex(rig.store, Settings(capacity=Capacity(sensors=5)))
     for number in range(100):
