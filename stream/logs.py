@@ -10,12 +10,12 @@ from stream.text import printable
 LIBRARIES = "aiokafka", "kafka", "faust", "mode", "numba", "stream.worker.pipeline.faust_adapter"
 
 
-class _Text(logging.Formatter):
+class _TextFormatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
         return f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {record.levelname:7} {printable(record.message)}"
 
 
-class _Json(logging.Formatter):
+class _JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = {"time": self.formatTime(record, "%Y-%m-%dT%H:%M:%S%z"), "level": record.levelname.lower()}
         line |= {"logger": record.name, "message": record.getMessage()}
@@ -24,7 +24,7 @@ class _Json(logging.Formatter):
 
 def configure(settings: Log) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Json() if settings.format == "json" else _Text())
+    handler.setFormatter(_JsonFormatter() if settings.format == "json" else _TextFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     for package in "stream", "state":
         logging.getLogger(package).setLevel(settings.level.upper())

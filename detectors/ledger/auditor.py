@@ -12,7 +12,7 @@ from detectors.ledger.crf.features import shipped_weights
 from detectors.ledger.crf.graph import graph_of
 from detectors.ledger.forecast.history import BookHistory
 from detectors.ledger.journal.digest import Digest, summarise
-from detectors.ledger.judge import Judge, Policy
+from detectors.ledger.judge import MonthJudge, Policy
 from detectors.ledger.learning import Learner
 from detectors.ledger.months import REVISABLE, month_name
 from detectors.ledger.relations import MAX_ITEMS, Relation, RelationError, parse
@@ -165,11 +165,11 @@ class Auditor:
                 continue
             if month > first:
                 report.undo = None  # the month before has just been recorded afresh
-            labels = Judge(state, self._policy, month, state.feedback.get(month)).review(report)
+            labels = MonthJudge(state, self._policy, month, state.feedback.get(month)).review(report)
             if month not in state.feedback:
                 report.named = {label.item: label.amount for label in labels if label.wrong}
                 if report.is_dismissed():
-                    labels = Judge(state, self._policy, month, []).review(report)
+                    labels = MonthJudge(state, self._policy, month, []).review(report)
             if not report.learning:
                 verdicts.append(Verdict(month, self._model, labels))
         return verdicts

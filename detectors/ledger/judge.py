@@ -33,7 +33,7 @@ class Policy:
 
 
 @dataclass(frozen=True)
-class Judge:
+class MonthJudge:
     state: AuditorState
     policy: Policy
     month: int

@@ -12,7 +12,7 @@ from detectors.ledger.discovery.selection import SEARCH_WIDTH, discover
 from detectors.ledger.hierarchy import SEPARATOR
 from detectors.ledger.journal.digest import COUNT
 from detectors.ledger.journal.past import is_double_entry
-from detectors.ledger.judge import Judge, Policy
+from detectors.ledger.judge import MonthJudge, Policy
 from detectors.ledger.relations import parse
 from detectors.ledger.storage import AuditorState
 from detectors.ledger.training.examples import examples
@@ -92,13 +92,13 @@ class Learner:
         """Go through the history under new relations, which may show faults in it."""
         state = self.state
         for month in state.history.reviewed():
-            undo = Judge(state, self.policy, month, state.feedback.get(month)).reassess()
+            undo = MonthJudge(state, self.policy, month, state.feedback.get(month)).reassess()
             if month in state.reports:
                 state.reports[month].undo = undo
 
     def _train(self) -> None:
         """On the first section, which in all but the widest books is the only one."""
-        state, judge = self.state, Judge(self.state, self.policy, self.state.history.end - 1, None)
+        state, judge = self.state, MonthJudge(self.state, self.policy, self.state.history.end - 1, None)
         state.untrained_feedback = 0
         for section in judge.layout.sections[:1]:
             rules, graph, history = section.rules, graph_of(section.rules), state.history.select(section.columns)

@@ -75,7 +75,7 @@ class FetchSession:
         for partition in self.offsets.keys() - offsets.keys():
             dropped[partition.topic].append(partition.partition)
         changes = self.id, self.epoch, [*moved.items()], [*dropped.items()]
-        return _Request(UNKNOWN, wait_ms, 1, FETCH_BYTES, READ_COMMITTED, *changes, "")
+        return _FetchRequest(UNKNOWN, wait_ms, 1, FETCH_BYTES, READ_COMMITTED, *changes, "")
 
     def following(self, id: int, offsets: Mapping[TopicPartition, int]) -> "FetchSession":
         return FetchSession(id, self.epoch % (2**31 - 1) + 1, offsets) if id else FetchSession()
@@ -242,8 +242,8 @@ def _passing_error(code: int, partition: TopicPartition, offset: int) -> Excepti
     return error(partition)
 
 
-class _Request(FetchRequest_v11):  # type: ignore[misc]
+class _FetchRequest(FetchRequest_v11):  # type: ignore[misc]
     """Every broker since Kafka 2.3 takes this version."""
 
-    def prepare(self, _versions: Any) -> "_Request":
+    def prepare(self, _versions: Any) -> "_FetchRequest":
         return self

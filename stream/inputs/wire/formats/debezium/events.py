@@ -19,7 +19,7 @@ from stream.inputs.times import Calendar
 from stream.inputs.wire import framing, paths
 from stream.inputs.wire.formats import postings
 from stream.inputs.wire.formats.debezium.columns import ColumnTypes, Schema, with_decimals
-from stream.inputs.wire.formats.debezium.positions import Source, position_of
+from stream.inputs.wire.formats.debezium.positions import EventSource, position_of
 from stream.inputs.wire.formats.mapped_entries import MappedEntries
 from stream.inputs.wire.formats.postings import LedgerResult
 from stream.mappings import LedgerMapping, paths_in, steps
@@ -30,7 +30,7 @@ class _Event(msgspec.Struct, gc=False):
     """The parts of a whole event that matter. Most of its bytes are others, which are passed over."""
 
     op: str
-    source: Source
+    source: EventSource
     before: dict[str, Any] | None = None
     after: dict[str, Any] | None = None
 

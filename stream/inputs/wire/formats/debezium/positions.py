@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 from detectors.entries import SourcePosition
 
 
-class Source(TypedDict, total=False):
+class EventSource(TypedDict, total=False):
     """Those fields of an event's `source` that `position_of` reads."""
 
     file: Any
