@@ -49,7 +49,12 @@ class MonthTotals(Struct, array_like=True):
     sums: dict[str, Decimal] = {}
     counts: dict[str, int] = {}  # how many entries each sum holds; an item with none is absent
     coarser: dict[str, dict[int, int]] = {}  # how many of them have each number of decimal places, if fewer than it
-    claims: dict[str, list[Claim]] = {}  # to each figure
+    claims: dict[str, list[Claim]] = {}  # the records that compete for each figure
+
+    @property
+    def amounts(self) -> dict[str, Decimal]:
+        """Each item's stated figure or, if it has none, the sum of its entries."""
+        return self.sums | self.figures
 
 
 class Review(Struct, frozen=True, tag=True, array_like=True):

@@ -95,7 +95,7 @@ class _Branches:
         for relation in self.relations:
             if not relation.is_plain_sum or relation.text in member.relations or not labels.keys() >= {*relation.items}:
                 continue
-            signs = {term.item: sign for (term,), sign in relation.polynomial.items()}
+            signs = relation.coefficients
             terms = [self._with_forecast(book, item) for item in signs]
             if named.isdisjoint(signs) and (found := likeliest_term(terms, [*signs.values()])):
                 term, (_, suggested, chance) = terms[found[0]], found

@@ -1,5 +1,6 @@
 """A month is an int, `year * 12 + month - 1`, so that last month is `month - 1`."""
 
+import calendar
 import re
 
 REVISABLE = 24  # months before the latest that can be restated; more means a larger state and longer relabelling
@@ -24,3 +25,13 @@ def month_name(month: int) -> str:
     '2027-01'
     """
     return f"{month // 12:04}-{month % 12 + 1:02}"
+
+
+def month_range(month: int) -> tuple[int, int]:
+    """The weekday on which a month begins, with Monday as 0, and its number of days.
+
+    >>> month_range(parse_month("2028-02"))
+    (1, 29)
+    """
+    # The calendar repeats every 400 years, so this also serves for the months before the year 1.
+    return calendar.monthrange(2000 + month // 12 % 400, month % 12 + 1)

@@ -41,7 +41,7 @@ class _Record(NamedTuple):
 def waiting(settings: Settings, settle: bool = False) -> Iterator[list[Letter]]:
     """The letters since the last replay, in batches. To `settle` marks each batch once the caller is done with it."""
     topic, seen = settings.topics.dead_letters, set[str]()
-    options = {"group_id": f"{settings.name}-replay", "auto_offset_reset": "earliest"}
+    options = {"group_id": settings.replay_group, "auto_offset_reset": "earliest"}
     with explained(f'cannot read the topic "{topic}"'), closing(kafka.consumer(settings, **options)) as consumer:
         partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic) or ()]
         consumer.assign(partitions)

@@ -91,7 +91,7 @@ class Book:
             return len(state.items) + sum(item not in state.items for item in items) <= limit
 
         if self._may_have_unused_items and not fits():
-            used = needed.union(*(month.sums | month.figures for month in self._all_months().values()))
+            used = needed.union(*(month.amounts for month in self._all_months().values()))
             state.outdated |= used != state.items and state.reviewed >= 0  # The auditor never forgets an item.
             state.items, self._may_have_unused_items = used, False
         return fits()

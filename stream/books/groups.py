@@ -96,7 +96,7 @@ class Group:
         """A month that was only learned from, or that is frozen, has no verdict. Its amounts count all the same."""
         if not (verdict and verdict.labels):
             totals = read_months(self._tables(subject), subject, [month])[month]
-            amounts = totals.sums | totals.figures
+            amounts = totals.amounts
             amounts |= rolled_up(roll_ups(amounts), amounts, totals.figures)
             verdict = Verdict(month, "", tuple(Label(item, amount, 0.0, False) for item, amount in amounts.items()))
         age = sum(earlier < month for earlier in state.months)

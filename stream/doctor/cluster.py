@@ -38,7 +38,7 @@ def check_brokers(settings: Settings, admin: Any) -> Iterator[CheckResult]:
 
 
 def check_groups(settings: Settings, admin: Any) -> Iterator[CheckResult]:
-    for group in settings.name, f"{settings.name}-replay":
+    for group in settings.name, settings.replay_group:
         if _may_read_group(admin, group):
             continue
         denial = f"Kafka denies access to the consumer group {group}"

@@ -128,4 +128,4 @@ def figures(store: Store, subject: str) -> dict[int, dict[str, Decimal]]:
     tables = store.tables_of("books", subject)
     if not (state := read_book(tables, subject)):
         raise UserError(f'there is no book "{subject}"; `offbeat status` lists them, as LEDGER/BOOK')
-    return {month: each.sums | each.figures for month, each in read_months(tables, subject, state.months).items()}
+    return {month: each.amounts for month, each in read_months(tables, subject, state.months).items()}

@@ -127,6 +127,11 @@ class Settings(Section):
         return f"{self.name}-entries"
 
     @property
+    def replay_group(self) -> str:
+        """The consumer group whose offset says how far the dead letters have been replayed."""
+        return f"{self.name}-replay"
+
+    @property
     def channels_per_shard(self) -> int:
         return -(-self.metrics.channels // self.kafka.shards)
 

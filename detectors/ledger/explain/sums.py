@@ -40,7 +40,7 @@ def likeliest_term(terms: Sequence[Label], signs: Sequence[float]) -> tuple[int,
 
 def check_spanning(relation: Relation, labels: dict[str, Label]) -> None:
     """Hold the labels of several sections against a sum that none of them could see, and amend them."""
-    signs = {term.item: sign for (term,), sign in relation.polynomial.items()}
+    signs = relation.coefficients
     terms, head = [labels[item] for item in signs], labels.get(relation.defines or "")
     if head and head.observed is None:
         return

@@ -5,7 +5,6 @@ not optimised. A fixed bank of such models is run over all items in one matrix p
 averages them by how well they have predicted it. That needs no state and works from the second month.
 """
 
-import calendar
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import product
@@ -14,6 +13,7 @@ import numpy as np
 from numba import njit
 
 from detectors.ledger.arrays import Flags, Floats, Singles
+from detectors.ledger.months import month_range
 
 WINDOW = 120  # months looked at; more steadies the covariance, and costs state and time
 
@@ -131,7 +131,7 @@ def _blended(whitened: Singles, sizes: Floats, trust: Singles) -> Singles:
 @lru_cache(maxsize=4096)
 def _days(month: int) -> tuple[float, ...]:
     """The month's length, and how many more of each weekday it has than the average."""
-    first, length = calendar.monthrange(2000 + month // 12 % 400, month % 12 + 1)  # the calendar repeats
+    first, length = month_range(month)
     return (length - 30.4375, *((((day - first) % 7 < length - 28) - (length - 28) / 7) for day in range(7)))
 
 

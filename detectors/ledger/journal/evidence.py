@@ -1,6 +1,5 @@
 """Scores each series of a month for each kind of evidence, and says how much money is at stake."""
 
-import calendar
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,6 +9,7 @@ from detectors.ledger.arrays import Floats
 from detectors.ledger.journal import surprise
 from detectors.ledger.journal.digest import COUNT, DAYS, LARGEST, PEAK, TOTAL, TWINS
 from detectors.ledger.journal.past import REBOOKED, SPAN, Journal, Panel
+from detectors.ledger.months import month_range
 
 DUPLICATES = ("same document", "same day", "same month", "rebooked")
 KINDS = (*DUPLICATES, "outsized", "reversed", "pile", "closure", "gap", "absent", "doubled", "count", "total")
@@ -130,6 +130,6 @@ def _opposites(panel: Panel) -> list[int]:
 def _weekdays(month: int) -> Floats:
     table = np.zeros((SPAN + 1, 31, 7))
     for row, at in enumerate(range(month - SPAN, month + 1)):
-        first, length = calendar.monthrange(2000 + at // 12 % 400, at % 12 + 1)  # the calendar repeats
+        first, length = month_range(at)
         table[row, np.arange(length), (first + np.arange(length)) % 7] = 1
     return table

@@ -45,6 +45,11 @@ class Relation:
         """Whether it is a linear equation in this month's items alone."""
         return self.comparison == "=" and all(len(terms) == 1 and not terms[0].is_past for terms in self.polynomial)
 
+    @property
+    def coefficients(self) -> dict[str, float]:
+        """Each item's coefficient. Only a plain sum has them."""
+        return {term.item: coefficient for (term,), coefficient in self.polynomial.items()}
+
 
 @lru_cache(maxsize=32768)
 def parse(text: str) -> Relation:

@@ -49,7 +49,7 @@ def check_items(place: str, wanted: Iterable[str], books: Mapping[str, Months]) 
 
 
 def _items(books: Iterable[Months]) -> set[str]:
-    items = {item for book in books for month in book.values() for item in month.figures | month.sums}
+    items = {item for book in books for month in book.values() for item in month.amounts}
     return items.union(roll_ups(items))
 
 

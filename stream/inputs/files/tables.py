@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from stream import limits
+from stream import limits, text
 from stream.errors import UserError
 from stream.inputs.files import words
 
@@ -58,8 +58,8 @@ class Table:
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:
-    names = [*names]
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+    """A message about a file lists more names than others do, since the user may have to choose one."""
+    return text.listed([*names], most)
 
 
 def check_width(columns: list[str], name: str) -> None:

@@ -117,7 +117,7 @@ class Queries:
             return None
         months = read_months(tables, name, _months_on_show(state, month))
         verdicts = {month: verdict for month in months if (verdict := read_verdict(tables, name, month))}
-        figures = {month: each.sums | each.figures for month, each in months.items()}
+        figures = {month: each.amounts for month, each in months.items()}
         return book_chart(state.relations, figures, verdicts)
 
 

@@ -32,7 +32,7 @@ def expire(marks: LetterMarks, held: range) -> tuple[LetterMarks, int]:
 class LetterExpiry:
     def __init__(self, settings: Settings, store: Store, admin: TopicAdmin, filer: LetterFiler) -> None:
         self._store, self._admin, self._filer = store, admin, filer
-        self._group, self._partition = f"{settings.name}-replay", TopicPartition(settings.topics.dead_letters, 0)
+        self._group, self._partition = settings.replay_group, TopicPartition(settings.topics.dead_letters, 0)
 
     async def check(self, topics: Mapping[str, Topic]) -> None:
         topic, marks = topics[self._partition.topic], read_marks(self._store)

@@ -61,10 +61,8 @@ class Shard:
         if not history_stamp(lease.tables):  # The first release kept no history.
             for alert in stored:
                 self._record(Incident((alert,)))
-        self._alert_outbox, self._letter_outbox = (
-            Outbox(lease, ALERT_OUTBOX, Alert),
-            Outbox(lease, LETTER_OUTBOX, Letter),
-        )
+        self._alert_outbox = Outbox(lease, ALERT_OUTBOX, Alert)
+        self._letter_outbox = Outbox(lease, LETTER_OUTBOX, Letter)
         self.pending_alerts, self.pending_letters = self._alert_outbox.pending, self._letter_outbox.pending
         self._score_outbox: Outbox[tuple[bytes, bytes]] = Outbox(lease, SCORE_OUTBOX, tuple[bytes, bytes])
         self.pending_scores = self._score_outbox.pending
