@@ -86,11 +86,11 @@ class BookState(Struct):
 
     months: set[int] = set()  # that have data
     items: set[str] = set()
-    closed: int = -1  # this month and all before it
+    closed: int = -1  # This month and all before it are closed.
     first: int = FOREVER  # the earliest month handed to the auditor
-    reviewed: int = -1  # the latest
+    reviewed: int = -1  # the latest month handed to the auditor
     stale: set[int] = set()  # months that the auditor has not seen as they now are
-    due: int = FOREVER  # when the closed ones among them go to it
+    due: int = FOREVER  # when the stale months that are closed go to the auditor
     overdue: int = FOREVER  # the latest time to which that can be postponed
     outdated: bool = False  # whether the auditor knows items that the book no longer has
     jobs: list[Job] = []

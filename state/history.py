@@ -23,7 +23,7 @@ class Listing(Struct, array_like=True):
     updated: int
     firing: bool
     size: int
-    chart: int = 0  # its size
+    chart: int = 0  # the size of its chart, in bytes
 
 
 def read_listings(tables: Tables) -> dict[str, Listing]:

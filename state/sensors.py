@@ -1,4 +1,4 @@
-"""What the worker, as against the detector, stores of each sensor: a snapshot, and a row in its shard's summary.
+"""What the worker stores of each sensor: a snapshot, and a row in its shard's summary.
 
 Both name their fields, so a new field of RECORD needs only its starting value in NEW.
 """

@@ -28,7 +28,7 @@ SPAN, AMPLE_ROWS = 60 * SECOND, 100_000
 LEAST_ROWS = 10_000  # This gives the sensors of a small shard a long chart.
 SEGMENT_ROWS = 10  # A smaller segment counts as this many rows, for its overhead.
 BUSY_LENGTHS = 4  # A rush of sensors sets the pace of snapshots for about this many lengths of the log.
-BATCHED_SHARE = 0.25  # Segments that something must read leave the log together, once they add about this much.
+BATCHED_SHARE = 0.25  # While charts are recorded, the log grows by about this share and is then trimmed in one go.
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def snapshots(tables: Tables) -> Iterator[tuple[str, Any, memoryview]]:
 
 
 class ReadingLog:
-    """Each shard has its own `phase`, from 0 to 1. Otherwise all would read their batches in one long round."""
+    """Each shard has its own `phase`, from 0 to 1, so that the shards do not all trim their logs in the same round."""
 
     def __init__(self, lease: Lease, phase: float = 0.5) -> None:
         self._lease, self._batched_share = lease, BATCHED_SHARE * (0.5 + phase)

@@ -202,7 +202,7 @@ def _follow(consumer: KafkaConsumer, topic: str, wanted: Callable[[Alert], bool]
             now = time.monotonic()
             if due := now - looked > LOOK_SECONDS:
                 looked = now
-            if grouped and (found or (records and due)):  # only now: the caller is back, and so is done with it
+            if grouped and (found or (records and due)):  # The caller has asked for more, so it is done with these.
                 consumer.commit()
             elif due and not grouped:
                 _assign(consumer, topic)

@@ -53,7 +53,7 @@ class Assessment:
         potentials[graph.items][~self.checks.stated] = RULED_OUT / 2  # an absent item is wrong only by an inequality
         probability, wrong = crf.label(graph, potentials)
         if self.explanation.faulty > 0.5 and not wrong.any() and self.checks.broken.any():
-            wrong[probability.argmax()] = True  # the same holds when the broken total was computed
+            wrong[probability.argmax()] = True  # A fault that breaks a computed total must be named too.
         return probability, wrong
 
     @property
@@ -69,7 +69,7 @@ class Assessment:
         return tuple(self.rules.relations[row].text for row in rows)
 
     def given(self, wrong: Flags) -> "Assessment":
-        """The same month, explained by someone who knows which items are wrong."""
+        """The same month, explained again now that it is known which items are wrong."""
         sizes, count, faults = self.causes.sizes.copy(), len(wrong), slice(-REAL_EVENTS)
         sizes[: 2 * count, faults, 0] *= np.tile(np.where(wrong, 1e6, 0.0), 2)[:, None]
         return replace(self, explanation=explain(replace(self.causes, sizes=sizes)))

@@ -56,7 +56,7 @@ class Auditor:
         self._needed = tuple(dict.fromkeys(item for text in self._given for item in parse(text).items))
         _check_size([parse(text) for text in self._given])
         for section in layout_of(self._given, self._needed).sections:
-            graph_of(section.rules)  # refuses intractable relations now, not at the first close
+            graph_of(section.rules)  # This refuses intractable relations now, and not at the first close.
         self._state = AuditorState(self._given, history=BookHistory.blank(0, 0, 0), weights=shipped_weights())
 
     @property

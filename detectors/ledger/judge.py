@@ -37,7 +37,7 @@ class MonthJudge:
     state: AuditorState
     policy: Policy
     month: int
-    wrong: list[str] | None  # what someone who knows has said of this month
+    wrong: list[str] | None  # the wrong items according to feedback, or None if the month has had none
 
     @cached_property
     def free(self) -> frozenset[str]:
@@ -85,7 +85,7 @@ class MonthJudge:
         return self._open(section, history, month, cells.reported, cells.places, np.zeros(len(cells.reported), bool))
 
     def _open_accounts(self) -> set[str]:
-        """Those that have had entries before, bar any that a given relation computes."""
+        """The accounts that have had entries before, except any that a given relation computes."""
         state = self.state
         used = np.isfinite(state.history.before(self.month)[0].reported).any(axis=0)
         defined = {parse(text).defines for text in state.given}

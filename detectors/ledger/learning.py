@@ -69,7 +69,7 @@ class Learner:
             state.discovered = tuple(text for text in state.discovered if not accounts.issuperset(parse(text).items))
 
     def discover(self, thorough: bool = True) -> bool:
-        """Whether the relations changed."""
+        """Search for the relations afresh, and say whether they changed."""
         state, last, accounts = self.state, self.state.history.end - 1, self.state.accounts
         # Accounts with many lines are tied only by their balance, or to stated figures such as a stock count.
         busy = last in state.journal and state.journal[last].digest.table[:, COUNT].max(initial=0) > 1
@@ -97,7 +97,7 @@ class Learner:
                 state.reports[month].undo = undo
 
     def _train(self) -> None:
-        """On the first section, which in all but the widest books is the only one."""
+        """Train the weights on the first section, which in all but the widest books is the only one."""
         state, judge = self.state, MonthJudge(self.state, self.policy, self.state.history.end - 1, None)
         state.untrained_feedback = 0
         for section in judge.layout.sections[:1]:

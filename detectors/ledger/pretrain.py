@@ -21,7 +21,7 @@ from detectors.ledger.training.synthetic import FIRST_MONTH, SHAPES, Dynamics, g
 from detectors.ledger.verdict import Posting
 
 BOOKS = 64
-EXAMPLES = 200  # a book
+EXAMPLES = 200  # from each book
 PENALTY = 30.0  # pull towards trusting the search as it stands; lower fits these ledgers better, and others worse
 JOURNALS = 80
 JOURNAL_PENALTY = 5.0  # pull towards weighing every kind of evidence alike

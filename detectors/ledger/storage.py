@@ -14,8 +14,8 @@ from detectors.ledger.months import REVISABLE
 from detectors.ledger.relations import parse
 from detectors.ledger.report import Report
 
-# Of this layout, of the fields of Cells and FaultCounts, and of the order of the features. Version 1 lacked only fields
-# that have defaults.
+# Raise this with any change to the layout below, the fields of Cells and FaultCounts, or the order of the features.
+# Version 1 lacked only fields that have defaults.
 VERSION = 2
 
 

@@ -18,8 +18,8 @@ from stream.settings import Settings
 if TYPE_CHECKING:
     from detectors.sensor import Model
 
-# Of the names in one command to forget. Each command rewrites its shard's log, so few large ones are best, if each
-# fits in a Kafka record.
+# One command to forget holds this many bytes of names. Each rewrites its shard's log, so a few large commands are
+# best, but each must fit in a Kafka record.
 NAMES_BYTES = 400_000
 
 

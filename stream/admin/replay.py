@@ -29,7 +29,7 @@ from stream.topics import input_for, ledger_topics, sensor_topics
 NATIVE_REASONS = "capacity", "closed"  # A letter of release 0.1.0 shows only by these that it holds the native form.
 # These have nothing to send, have been used already, or have a wrong time that would do harm alone.
 NOT_REPLAYED = "lost", "command", "order", "stray"
-LONG_AGO = 2**50  # Less this many milliseconds, any time lies before that of a migrated record.
+LONG_AGO = 2**50  # Taking this many milliseconds off any time puts it before that of a migrated record.
 
 
 class _Record(NamedTuple):

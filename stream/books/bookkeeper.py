@@ -89,7 +89,7 @@ class Bookkeeper:
         return complaints
 
     def take_rivals(self) -> list[tuple[Rival, Stamp]]:
-        """Those that the caller must now enter, in whichever shards their books lie."""
+        """The rivals that the caller must now enter, in whichever shards their books lie."""
         rivals, self._rivals = self._rivals, []
         return rivals
 

@@ -65,7 +65,7 @@ class Group:
                     yield from self._judge(month, books, head, subjects)
 
     def _is_early(self, month: int, head: BookState, states: Mapping[str, BookState]) -> bool:
-        """Whether a branch's month is still to come. One that has sent nothing has until the total's next audit."""
+        """Whether a branch's month is still to come. An empty month is awaited until the total's next is audited."""
         return self._live and any(
             month in state.stale
             or any(not isinstance(job, Review) or job.month == month for job in state.jobs)

@@ -90,7 +90,7 @@ def _conflicts(one: Claim, other: Claim) -> bool:
 
 
 def _differs(migrated: Claim, new: Claim) -> bool:
-    """In what release 0.1.0 kept of a record."""
+    """Whether they differ in any of the fields that release 0.1.0 kept of a record."""
     kept = "month", "item", "amount"
     return any(getattr(migrated.record, name, None) != getattr(new.record, name, None) for name in kept)
 

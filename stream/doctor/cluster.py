@@ -49,7 +49,10 @@ def check_groups(settings: Settings, admin: Any) -> Iterator[CheckResult]:
 
 
 def _may_read_group(admin: Any, group: str, tries: int = COORDINATOR_TRIES) -> bool:
-    """Kafka lists no rights for a group that does not exist yet. To remove nobody takes Read, and changes nothing."""
+    """Kafka lists no rights for a group that does not exist yet, so this removes a member that does not exist.
+
+    That request needs Read, and changes nothing.
+    """
     try:
         admin.remove_group_members(group, [MemberToRemove("no-such-member")])
     except GroupAuthorizationFailedError:
@@ -108,7 +111,7 @@ def _check_access(settings: Settings, found: Any) -> Iterator[CheckResult]:
 
 
 def _configs(admin: Any, topics: list[Any]) -> dict[str, dict[str, str]]:
-    """A topic's are empty if this user may not see them."""
+    """Each topic's settings, which are empty if this user may not see them."""
     resources = [ConfigResource("TOPIC", found["name"]) for found in topics]
     described = admin.describe_configs(resources, config_filter="all")["topic"] if topics else {}
     return {name: {key: each["value"] for key, each in config.items()} for name, config in described.items()}

@@ -13,7 +13,8 @@ from state.packs import PLACE_BITS, Source, Stamp
 from stream.records.refusals import Reason, Refusal
 from stream.records.times import moment
 
-KEPT_BYTES = 900_000  # of a value, and a tenth of that of a key: with the headers, under a broker's default limit
+# A letter keeps this much of a value and a tenth as much of a key, so that it fits under a broker's default limit.
+KEPT_BYTES = 900_000
 DETAIL_LENGTH, SHORT_LENGTH = 2000, 200
 SINGLY, BUNDLE_BYTES = 100, 100_000  # more refusals than this in one record share letters of about this size
 STAMP_HEADER = "offbeat-stamp"  # on a replayed record

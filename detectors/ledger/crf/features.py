@@ -17,7 +17,7 @@ PROBABILITY_FLOOR = 1e-5  # the search drops unlikely explanations, so its zeros
 
 PAPER_ITEM = ("bias", "positive", "fractional", "digits", "sign changed", "fraction changed", "digits changed")
 HISTORY_ITEM = ("odds", "near odds", "carried", "surprise", "repeated")
-# What the edges of a wide relation would say, had it any.
+# A wide relation has no edges, so these features tell its items whether it holds.
 NEIGHBOURS = ("in a sound relation", "in a broken relation")
 RELATION = tuple(f"{state}, {count} wrong" for state in ("holds", "broken", "excused") for count in ("none", "several"))
 EDGE = tuple(

@@ -40,7 +40,8 @@ class Graph:
         self.items = slice(1, 1 + len(place))
         self.size = 1 + len(place) + 2 * len(scopes) + 3 * len(edges)
 
-        # Where wide sums cross, as in a table with row and column totals, they may only tell none from some.
+        # A wide sum counts its wrong items up to two. Where such sums cross, as in a table with row and column
+        # totals, that can cost too much, and they then count only up to one.
         for wide_count, budget in ((2, PREFERRED_WORK), (1, MAX_WORK)):
             self.counts_to = np.array([2 if len(scope) <= NARROW else wide_count for scope in scopes], np.int64)
             try:

@@ -10,7 +10,7 @@ from detectors.ledger.relations import quote
 
 HOLDS = 0.55  # least share of months; lower survives more faults, and admits relations that are only tendencies
 PROBES = 4  # months in which runs of columns are sought, since any one of them may have a fault
-LEAST_MONTHS = 3  # before a total is believed that the names do not suggest
+LEAST_MONTHS = 3  # A total that the names do not suggest needs this many months to be believed.
 
 
 def totals(items: Sequence[str], table: Floats, unit: Floats) -> list[dict[str, int]]:
@@ -31,7 +31,7 @@ def totals(items: Sequence[str], table: Floats, unit: Floats) -> list[dict[str, 
 
 
 def _named(items: Sequence[str]) -> dict[int, list[int]]:
-    """Each item's nearest ancestor among the items, turned round."""
+    """The parts of each total that the names suggest, by column. An item is a part of its nearest ancestor."""
     place, children = {item: index for index, item in enumerate(items)}, dict[int, list[int]]()
     for index, item in enumerate(items):
         if parent := next((each for each in ancestors(item) if each in place), None):

@@ -29,7 +29,7 @@ class Causes:
     traces: Floats  # (causes, evidence), per unit of error
     evidence: Floats  # the forecast errors, then the relations' gaps
     forecasts: int  # how many of the evidence are forecast errors
-    sizes: Floats  # see `priors`
+    sizes: Floats  # each cause's prior over the size of its error, as `priors` lays it out
     clustering: float  # how much likelier a lone fault becomes once the month has another
     untouched: Flags  # (causes, narrow breaks): the cause has no bearing on that break
     penalties: Floats  # by narrow break: the log odds lost by leaving it unexplained

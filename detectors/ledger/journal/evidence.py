@@ -115,7 +115,7 @@ def weigh(panel: Panel, materiality: float) -> Evidence:
     scores *= (np.isin(KINDS, DUPLICATES) | (months >= LEAST_MONTHS))[:, None]
     scores *= np.abs(excess) >= materiality * (1 - proven * np.isin(KINDS, CERTAIN))[:, None]
     scores *= (np.isin(KINDS, ROLLED_UP) | (not panel.of_parents))[:, None]
-    scores[:, 0] *= np.equal(KINDS, "closure")  # the whole book's size and count are its accounts' business
+    scores[:, 0] *= np.equal(KINDS, "closure")  # Only a closure is judged for the book as a whole.
     due = np.where(off > 0, due, usual_count)
     return Evidence(panel, scores, excess, expected, expected * size.spread, due, silent)
 

@@ -138,7 +138,7 @@ class JournalAudit:
         journal, kept, net = self.journal, self.journal[self.month], sum(sums.values(), Decimal(0))
         digest = kept.digest
         lines = [digest.lines[row] for row, marks in enumerate(digest.marks) if marks >> UNBALANCED & 1]
-        lines *= (digest.balanced or 0) >= BALANCED / 2  # else its numbers are not those of whole journal entries
+        lines *= (digest.balanced or 0) >= BALANCED / 2  # If few balance, the ids do not name whole entries.
         if not (lines or abs(net) >= Decimal("0.005")):
             return []
         kept.highest["unbalanced"] = 1.0

@@ -15,7 +15,8 @@ from detectors.ledger.verdict import WHOLE_MONTH, Posting
 
 SPAN = 36  # months that an account is held against; a multiple of 12
 DOCUMENT_SPAN = 3  # months through which a document is recognised if it is booked again
-DOUBTED = 0.1  # weight of a month in which the account was named, until someone answers; 1 if normal, 0 if a fault
+# A month in which an account was named has this weight in its history. Feedback makes it 1 if normal, and 0 if not.
+DOUBTED = 0.1
 BALANCED = 0.8  # share of lines, or else of months, that must balance for a book to count as double entry
 REBOOKED = 8  # one more column: lines whose document was already booked in an earlier month
 

@@ -7,8 +7,8 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
-REST = 9  # times the CPU that a job took, before the next: however many people look, they get a tenth of a core
-BURST_SECONDS = 30  # of rest that may be owed before anyone waits, so that a large fleet's first page comes at once
+REST = 9  # A job is followed by a rest this many times its CPU time, so all viewers together get a tenth of a core.
+BURST_SECONDS = 30  # This much rest may be owed before anyone waits, so that a large fleet's first page comes at once.
 
 
 class Throttle:

@@ -3,7 +3,7 @@
 LATENCY_SECONDS = 0.059  # the bound on a reading's median wait and its round together
 ROUND_MARGIN = 1.5  # A round that publishes an alert is longer than the usual one.
 LEAST_PERIOD = 0.03  # When rounds are heavy, more of them would only take more CPU.
-MOST_WAITING = 0.01  # for the servers in a round. If more counted, a slow broker would be asked all the more often.
+MOST_WAITING = 0.01  # Only this much of a round's wait for the servers counts, or a slow broker would be asked more.
 FOLLOW = 1 / 8  # how quickly the estimate of a round's length follows a change
 
 

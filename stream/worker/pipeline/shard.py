@@ -140,7 +140,7 @@ class Shard:
             drop_alert(self.lease, alert_id)
 
     def refuse(self, origin: Any, data: bytes, reason: str, detail: str, stamp: str = "") -> None:
-        """Dead-letter the row that has this `ORIGIN`."""
+        """Make a dead letter of the row that has this `ORIGIN`."""
         source, position = self._sources.known[int(origin["source"])], int(origin["position"])
         place = source.topic, source.partition, position >> PLACE_BITS, int(origin["arrived"]) // 1000
         self.post(Letter(letter_id(source, position), *place, reason, detail, data, native=True, stamp=stamp))

@@ -1,4 +1,4 @@
-"""Which of a shard's sensors Prometheus gets, where each value is a series."""
+"""Which of a shard's sensors are shown to Prometheus. Each value costs a series, so only some can be."""
 
 from collections.abc import Iterator
 from itertools import islice

@@ -17,7 +17,7 @@ _ESCAPES = str.maketrans({",": r"\,", "=": r"\="})
 _QUOTE, _BACKSLASH = b'"\\'
 _values = msgspec.json.Decoder(Values).decode
 
-# The parser takes one line at a time, and no value that is not finite. These patterns cover for both.
+# The parser takes one line at a time, and no value that is not finite. These patterns work around both limits.
 _SERIES = rb"(?:[^ \n\\]++|\\.?)++"
 _TEXT = rb'="(?:[^"\\]++|\\[\s\S])*+"(?=[,\s]|\Z)'
 _LINE = re.compile(rb"#.*|(?=\S)%s(?:[^\n=\\]++|%s|=|\\.?)*+" % (_SERIES, _TEXT))

@@ -50,7 +50,7 @@ def schema_ids(records: Sequence[Record], mapping: TopicMapping) -> set[int]:
 
 
 def as_json(records: Sequence[Record], mapping: TopicMapping, readers: Readers) -> tuple[list[Record], list[Refusal]]:
-    """A record for each record. One that is refused is left as an empty array."""
+    """The same records in JSON. One that is refused becomes an empty array, so that the others keep their places."""
     converted, refusals, reads_key = [*records], [], _reads_key(mapping)
 
     @cache
