@@ -2,12 +2,14 @@
 
 import gc
 import os
+import uuid
 from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from state.store import Store
 from stream.local import process
 from stream.local.programs import Unavailable
 from stream.local.servers import kafka_server, redis_server
@@ -57,7 +59,18 @@ def redis(tmp_path_factory):
 
 
 @pytest.fixture
-def site(kafka, redis, tmp_path):
-    """An Offbeat with its own name, topics and keys. No worker runs until `site.start()`."""
+def stack():
     with ExitStack() as stack:
-        yield Site(kafka.address, redis.address, tmp_path, stack)
+        yield stack
+
+
+@pytest.fixture
+def store(redis):
+    """Keys of the test's own, in the shared Redis."""
+    return Store(f"redis://{redis.address}", uuid.uuid4().hex)
+
+
+@pytest.fixture
+def site(kafka, redis, tmp_path, stack):
+    """An Offbeat with its own name, topics and keys. No worker runs until `site.start()`."""
+    return Site(kafka.address, redis.address, tmp_path, stack)

@@ -1,16 +1,9 @@
-import uuid
-
 import pytest
 from redis import OutOfMemoryError
 
 from state.commit import Fenced, Lease, commit
 from state.store import Store
 from stream.local.servers import redis_server
-
-
-@pytest.fixture
-def store(redis):
-    return Store(f"redis://{redis.address}", uuid.uuid4().hex)
 
 
 def test_writes_and_positions_land_together_however_many_there_are(store):

@@ -1,14 +1,12 @@
 """The mechanism, on made-up tables. tests/release has the release's real state."""
 
-import uuid
-
 import pytest
 from redis import ResponseError
 
 from state import migrations
 from state.commit import Lease, commit
 from state.layout import prepare
-from state.store import Incompatible, Store
+from state.store import Incompatible
 
 FIELDS = {f"field {number}": b"%d" % number for number in range(1500)}
 
@@ -22,9 +20,8 @@ def doubled(field, value):
 
 
 @pytest.fixture
-def store(redis):
+def store(store):
     """Two shards in format 1."""
-    store = Store(f"redis://{redis.address}", uuid.uuid4().hex)
     store.client.hset(store.key("layout"), mapping={"format": 1, "shards": 2})
     lease = Lease(store.tables("books", 1, version=1))
     lease.position = b"7"

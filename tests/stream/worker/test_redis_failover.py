@@ -1,7 +1,6 @@
 """Workers carry on through a change of Redis's primary, and every reading and amount still counts once."""
 
 import signal
-from contextlib import ExitStack
 
 import pytest
 
@@ -11,12 +10,6 @@ from tests import redis_sets
 from tests.redis_sets import client
 from tests.site import until
 from tests.workload import Workload
-
-
-@pytest.fixture
-def stack():
-    with ExitStack() as stack:
-        yield stack
 
 
 def answers(store):

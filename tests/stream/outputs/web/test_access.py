@@ -1,11 +1,9 @@
 import asyncio
-import uuid
 
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
-from state.store import Store
 from state.tokens import shared_token
 from stream.cli.token import token as print_token
 from stream.outputs.web.access import guards
@@ -14,11 +12,6 @@ from stream.settings import Http
 TOKEN = "a-token-of-some-length"
 WIDE = Http(bind="0.0.0.0:6066")  # Only the guards read this: the tests' server listens on loopback.
 JSON = {"Content-Type": "application/json"}
-
-
-@pytest.fixture
-def store(redis):
-    return Store(f"redis://{redis.address}", uuid.uuid4().hex)
 
 
 def status(http, store, path="/api/subjects", method="GET", headers=None):

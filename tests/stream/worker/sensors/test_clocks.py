@@ -1,7 +1,6 @@
 """A sensor is judged whatever its clock, or its producer's, gets up to."""
 
 import json
-import uuid
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
@@ -12,7 +11,6 @@ from detectors.readings import SECOND
 from detectors.sensor.network.model import shared_model
 from state.models import ModelInfo, save_model
 from state.packs import Use
-from state.store import Store
 from stream.settings import Limit, Sensors, Settings
 from stream.worker.routes import sensor_route
 from stream.worker.sensors.registry import Registry
@@ -190,8 +188,8 @@ def test_a_new_limit_is_for_new_readings_only(rig):
     assert [alert.started_at.timestamp() for alert in firing(rig, "sensor")] == [START + 350]
 
 
-def test_a_model_that_cannot_be_read_costs_only_its_own_sensor(rig, redis):
-    rig.store, model = Store(f"redis://{redis.address}", uuid.uuid4().hex), shared_model()
+def test_a_model_that_cannot_be_read_costs_only_its_own_sensor(rig, store):
+    rig.store, model = store, shared_model()
     for version, data in (model.version, model.to_bytes()), ("later", b"a later release's model"):
         save_model(rig.store, data, ModelInfo(version, "tst-lite", datetime.now(UTC), []))
     rig.restart(LIMITED)
