@@ -19,8 +19,9 @@ from stream.outputs.alertmanager import deliveries, forwarder, outages, schedule
 from stream.records.alerts import Finding, completed, ended, silence_alert
 from stream.settings import Settings
 from tests.docker.programs import DOCKER, alertmanager, ask
+from tests.http_servers import listener
 from tests.site import until
-from tests.stream.outputs.test_alertmanager import firing, hand_over, listener, put
+from tests.stream.outputs.test_alertmanager import firing, hand_over, put
 from tests.stream.outputs.test_alertmanager import forwarder as forwarding
 
 pytestmark = pytest.mark.chaos

@@ -3,15 +3,11 @@
 record.py shows what had happened by then. If a test here fails, a stored format has changed without a migration.
 """
 
-import json
-import threading
-from contextlib import ExitStack
 from datetime import datetime
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from stream.local.process import HOST
+from tests.http_servers import listener
 from tests.release.story import BEGAN, RECORDED, close, entry, readings, report, reports, void
 from tests.release.upgraded import UpgradedSite
 from tests.site import until
@@ -34,36 +30,23 @@ STOPPED, IDLE_BOOK, SEPTEMBER, JUNE = "935c54a0111a13de", "168c7ec592ae8d5c", "6
 
 
 @pytest.fixture
-def site(kafka, redis, tmp_path):
-    with ExitStack() as stack:
-        yield UpgradedSite(kafka.address, redis.address, tmp_path, stack)
+def site(kafka, redis, tmp_path, stack):
+    return UpgradedSite(kafka.address, redis.address, tmp_path, stack)
 
 
 @pytest.fixture
 def forwarded(site):
-    """The ids of the alerts that the site posts to Alertmanager."""
-    ids = set()
-
-    class Receiver(BaseHTTPRequestHandler):
-        def do_POST(self):
-            ids.update(
-                each["labels"]["id"] for each in json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            )
-            self.send_response(200)
-            self.end_headers()
-
-    with HTTPServer((HOST, 0), Receiver) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        site.configure(alertmanager={"url": f"http://{HOST}:{server.server_port}"})
-        yield ids
-        server.shutdown()
+    """Gives the ids of the alerts that the site has posted to Alertmanager."""
+    with listener() as (address, posts):
+        site.configure(alertmanager={"url": f"http://{address}"})
+        yield lambda: {alert["labels"]["id"] for _, body in posts for alert in body}
 
 
 def test_a_worker_carries_on_from_all_that_the_release_stored(site, forwarded):
     site.resume(with_redis=True)
     finishes_what_was_left_undone(site)
-    until(lambda: {BRIEF, PENDING, FIRING, SEPTEMBER} <= forwarded)  # only the forwarder's inbox knew of the first
-    assert JUNE not in forwarded
+    until(lambda: {BRIEF, PENDING, FIRING, SEPTEMBER} <= forwarded())  # only the forwarder's inbox knew of the first
+    assert JUNE not in forwarded()
     books_carry_on(site)
     sensors_carry_on(site)
     assert sorted(letter.reason for letter in site.letters()) == ["closed", "stray", "syntax"]

@@ -2,10 +2,8 @@
 
 import base64
 import json
-import threading
 import time
-from contextlib import ExitStack, closing
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
@@ -17,6 +15,7 @@ from stream.local.process import HOST, free_port
 from stream.local.servers import kafka_server
 from stream.settings import Kafka
 from tests.conftest import obtain
+from tests.http_servers import http_server
 from tests.plant import readings, series
 from tests.site import Site, ready, troubled, until
 
@@ -27,41 +26,28 @@ LIFE = 4  # seconds
 class Endpoint:
     """Gives the client ann the unsigned tokens that a broker takes by default. `failure` is an HTTP status."""
 
-    def __init__(self):
+    def __init__(self, stack):
         self.forms, self.tokens, self.failure = [], [], None
-        endpoint = self
-
-        class Handler(BaseHTTPRequestHandler):
-            def do_POST(self):
-                endpoint.forms.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
-                known = self.headers["Authorization"] == f"Basic {base64.b64encode(b'ann:hunter2+%2B%3A').decode()}"
-                self.send_response(status := endpoint.failure or (200 if known else 401))
-                self.end_headers()
-                self.wfile.write(endpoint.grant() if status == 200 else self.headers["Authorization"].encode())
-
-            def log_message(self, *_):
-                pass
-
-        self._server = HTTPServer((HOST, 0), Handler)
         self.settings = {"sasl": "OAUTHBEARER", "username": "ann", "password": SECRET, "scope": "kafka write"}
-        self.settings["token_url"] = f"http://{HOST}:{self._server.server_port}/token"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self.settings["token_url"] = f"http://{stack.enter_context(http_server(self.answer))}/token"
+
+    def answer(self, method, path, body, headers):
+        assert method == "POST"
+        self.forms.append(body.decode())
+        known = headers["Authorization"] == f"Basic {base64.b64encode(b'ann:hunter2+%2B%3A').decode()}"
+        status = self.failure or (200 if known else 401)
+        return status, {}, self.grant() if status == 200 else headers["Authorization"]
 
     def grant(self):
         parts = {"alg": "none"}, {"sub": "ann", "iat": time.time(), "exp": time.time() + LIFE}
         encoded = (base64.urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=") for part in parts)
         self.tokens.append(".".join(encoded) + ".")
-        return json.dumps({"access_token": self.tokens[-1], "expires_in": str(LIFE)}).encode()
-
-    def close(self):
-        self._server.shutdown()
-        self._server.server_close()
+        return json.dumps({"access_token": self.tokens[-1], "expires_in": str(LIFE)})
 
 
 @pytest.fixture
-def endpoint():
-    with closing(Endpoint()) as endpoint:
-        yield endpoint
+def endpoint(stack):
+    return Endpoint(stack)
 
 
 def test_a_token_is_shared_renewed_early_and_kept_while_the_endpoint_is_down(endpoint, monkeypatch):

@@ -4,18 +4,15 @@ import asyncio
 import base64
 import json
 import threading
-import uuid
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from msgspec.structs import replace
 
 from state.forwarder import ForwarderTables
 from state.layout import prepare
-from state.store import Store
 from stream.local.process import HOST, free_port
 from stream.outputs.alertmanager.deliveries import OWED, SETTLE, SHOWN, VALID, aged, delivered, messages, noted
 from stream.outputs.alertmanager.forwarder import forward
@@ -23,6 +20,7 @@ from stream.outputs.alertmanager.scheduler import Scheduler
 from stream.records import alerts
 from tests import plant
 from tests.docker.programs import alertmanager, ask
+from tests.http_servers import listener
 from tests.site import until
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
@@ -97,11 +95,10 @@ def hurry(monkeypatch, module, **waits):
 
 
 @pytest.fixture
-def store(redis, monkeypatch):
+def store(store, monkeypatch):
     hurry(monkeypatch, "forwarder", POLL_SECONDS=0.05, RETRY_SECONDS=0.05)
     hurry(monkeypatch, "scheduler", LEASE=1, RESEND=0.5)
     hurry(monkeypatch, "deliveries", SHOWN=0, SETTLE=0.3)
-    store = Store(f"redis://{redis.address}", uuid.uuid4().hex)
     prepare(store, 1)
     return store
 
@@ -139,25 +136,6 @@ def forwarder(store, url):
     finally:
         stop.set_result(None)
         thread.join()
-
-
-@contextmanager
-def listener(status=200):
-    """A loopback server that keeps the headers and the JSON of what it is sent."""
-    posts = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            posts.append((self.headers, json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
-            self.send_response(status)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.05]).start()
-        try:
-            yield f"127.0.0.1:{server.server_port}", posts
-        finally:
-            server.shutdown()
 
 
 def active(manager):

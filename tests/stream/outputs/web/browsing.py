@@ -1,9 +1,7 @@
 """What the browser tests do with a page, and the servers that they put around a console."""
 
-import threading
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import cycle
 
 from axe_playwright_python.sync_playwright import Axe
@@ -13,6 +11,7 @@ from stream.admin import actions
 from stream.local.process import HOST, free_port
 from stream.outputs.health import Health
 from stream.outputs.web.server import serving
+from tests.http_servers import http_server
 
 STANDARDS = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
 
@@ -61,30 +60,6 @@ def console(settings, **http):
     health.progress()
     with serving(replace(settings, http=replace(settings.http, bind=address, **http)), health, actions):
         yield address
-
-
-@contextmanager
-def http_server(answer):
-    """`answer(method, path, body, headers)` gives a status, headers and text. Gives the address."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def respond(self):
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, headers, text = answer(self.command, self.path, body, dict(self.headers))
-            self.send_response_only(status)
-            for name, value in headers.items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(text.encode())
-
-        do_GET = do_POST = respond
-
-    with ThreadingHTTPServer((HOST, 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.05]).start()
-        try:
-            yield f"{HOST}:{server.server_port}"
-        finally:
-            server.shutdown()
 
 
 def proxy(prefix, upstreams):

@@ -1,7 +1,6 @@
 """The console, in a browser, on running workers."""
 
 import signal
-from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect
@@ -11,8 +10,9 @@ from stream.local.servers import kafka_server
 from stream.settings import Redis, Settings
 from tests import plant
 from tests.conftest import obtain
+from tests.http_servers import http_server
 from tests.site import Site, ready, until
-from tests.stream.outputs.web.browsing import across, assert_accessible, console, http_server, proxy, request
+from tests.stream.outputs.web.browsing import across, assert_accessible, console, proxy, request
 
 NAME = "<script>alert(1)</script> & #泵"
 TOKEN = "a-token-of-some-length"
@@ -123,12 +123,6 @@ def test_an_incident_is_carried_from_its_link_to_its_close(site, page):
     expect(page.locator(".group summary")).to_contain_text("resolved")
     for body in "{", '{"pattern": 7}', "{}":
         assert request(worker.address, "/api/forget", "POST", body, {"Content-Type": "application/json"})[0] == 400
-
-
-@pytest.fixture
-def stack():
-    with ExitStack() as stack:
-        yield stack
 
 
 @pytest.mark.chaos
