@@ -1,5 +1,7 @@
 """One Offbeat installation under test, driven as its users drive it."""
 
+import csv
+import io
 import json
 import subprocess
 import sys
@@ -159,6 +161,10 @@ class Site:
 
     def books(self):
         return {book.subject: book for book in views.books(self.store, self.settings)}
+
+    def exported(self, book):
+        rows = csv.DictReader(io.StringIO(self.command("export", book).stdout))
+        return {row.pop("month"): {item: text for item, text in row.items() if text} for row in rows}
 
     def used(self):
         """How many readings have been learned from or scored."""

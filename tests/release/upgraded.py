@@ -1,7 +1,5 @@
 """A site that holds what the release stored, and runs today's worker ten minutes after the recording began."""
 
-import csv
-import io
 import json
 import sys
 import time
@@ -54,7 +52,3 @@ class UpgradedSite(Site):
 
     def counts(self):
         return {name: sensor.readings for name, sensor in self.sensors().items()}
-
-    def exported(self, book):
-        rows = csv.DictReader(io.StringIO(self.command("export", book).stdout))
-        return {row.pop("month"): {item: text for item, text in row.items() if text} for row in rows}

@@ -18,11 +18,6 @@ def audited(site, months, book="shop/main"):
     until(lambda: book in site.books() and site.books()[book].audited == months)
 
 
-def exported(site, book="shop/main"):
-    rows = csv.DictReader(io.StringIO(site.command("export", book, check=False).stdout))
-    return {row.pop("month"): {item: text for item, text in row.items() if text} for row in rows}
-
-
 def test_a_table_sent_through_kafka_gives_the_alerts_of_audit(site, tmp_path):
     site.configure(ledgers={"shop": {"relations": RELATIONS}})
     rows, file, relations = table(60), tmp_path / "shop.csv", tmp_path / "shop.relations"
@@ -50,7 +45,7 @@ def test_a_table_sent_through_kafka_gives_the_alerts_of_audit(site, tmp_path):
     ]
     rows_found = csv.DictReader(io.StringIO(site.command("export", "shop/main", "--findings").stdout))
     assert [(row["month"], row["item"], float(row["expected"])) for row in rows_found] == blamed
-    assert exported(site)[month_name(59)] == {item: str(value) for item, value in rows[59].items()}
+    assert site.exported("shop/main")[month_name(59)] == {item: str(value) for item, value in rows[59].items()}
 
 
 def test_unkeyed_entries_close_on_the_next_months_data_and_a_late_one_resolves_the_alert(site):
@@ -97,11 +92,11 @@ def test_entries_add_up_exactly_and_can_be_replaced_moved_and_voided(site):
     )
     site.produce(site.topics.transactions, [void | {"id": "c"}, void | {"id": "c"}], partition=2)
     until(lambda: metric(worker, "offbeat_ledger_records_total") == len(sent) + 4)
-    assert exported(site) == {
+    assert site.exported("shop/main") == {
         "2020-01": {"dimes": "0.3", "large": "999999999999999998.999999999999", "sales": "11.50"},
         "2020-02": {"sales": "3"},
     }
-    assert exported(site, "shop/other") == {"2020-01": {"sales": "5"}}
+    assert site.exported("shop/other") == {"2020-01": {"sales": "5"}}
     assert "no book" in site.command("export", "shop/none", check=False).stderr
 
 
@@ -127,7 +122,7 @@ def test_unkeyed_voids_and_a_file_sent_twice_leave_the_exact_book(site, tmp_path
     file.write_text(file.read_text().replace("2.50", "2.500") + "2020-01-07,tea,10\n")
     assert "sent before counts once" in site.command("send", file, "--ledger", "shop", "--book", "main").stderr
     until(lambda: metric(worker, "offbeat_ledger_records_total") == 2007)
-    assert exported(site) == {"2020-01": {"tea": "18.000"}}
+    assert site.exported("shop/main") == {"2020-01": {"tea": "18.000"}}
 
 
 def test_in_a_backlog_a_fast_clock_keeps_no_entry_from_its_months_audit(site):
