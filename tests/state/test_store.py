@@ -2,7 +2,7 @@
 
 import signal
 import socket
-import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
@@ -16,6 +16,7 @@ from state.store import Store, StoreError
 from stream.local.process import HOST
 from tests import redis_sets
 from tests.redis_sets import client
+from tests.site import until
 
 
 @pytest.fixture(scope="module")
@@ -77,9 +78,15 @@ def test_an_alert_for_alertmanager_waits_for_a_replica_but_not_for_ever(tmp_path
     with ExitStack() as stack:
         primary, replica = redis_sets.replicated(stack, tmp_path)
         store = Store(f"redis://{primary.address}", "safe")
-        monkeypatch.setattr(stores, "REPLICA_WAIT_MS", 200)
         replica.process.send_signal(signal.SIGSTOP)
-        start = time.monotonic()
-        ForwarderTables(store).post({"alert": 1})
-        assert time.monotonic() - start > 0.19  # A busy machine only makes this longer.
-        assert ForwarderTables(store).inbox(int) == {"alert": 1}
+        monkeypatch.setattr(stores, "REPLICA_WAIT_MS", 0)  # To Redis, this means no limit.
+        posted = stack.enter_context(ThreadPoolExecutor()).submit(ForwarderTables(store).post, {"first": 1})
+        until(lambda: client(primary).info("clients")["blocked_clients"] or posted.done())
+        assert not posted.done()
+        replica.process.send_signal(signal.SIGCONT)
+        posted.result()
+
+        replica.process.send_signal(signal.SIGSTOP)
+        monkeypatch.setattr(stores, "REPLICA_WAIT_MS", 200)
+        ForwarderTables(store).post({"second": 2})
+        assert ForwarderTables(store).inbox(int) == {"first": 1, "second": 2}
