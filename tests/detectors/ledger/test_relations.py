@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from detectors.ledger.months import month_name, parse_month
@@ -76,7 +76,6 @@ def test_a_sum_of_every_item_a_book_may_have_fits():
     assert parse(f"total = {' + '.join(parts)}").items == ("total", *parts)
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.text(min_size=1, max_size=30))
 def test_any_name_can_be_quoted(name):
     assert parse(f"{quote(name)} >= 0").items == (name,)

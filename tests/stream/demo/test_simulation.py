@@ -34,6 +34,7 @@ def plant_incidents(start, rounds):
 
 def test_the_plant_pages_once_for_each_fault():
     faults, alerts = plant_incidents(START, rounds=8)
+    assert any(faults.values())
     for sensor in plant.MACHINES:
         times = [next(revisions)[1] for _, revisions in groupby(alerts[sensor], key=lambda alert: alert[0])]
         for began, ended, fired, resolved in zip(

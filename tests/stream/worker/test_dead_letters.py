@@ -1,6 +1,7 @@
 """What cannot be used is kept, with its cause, and can be sent again."""
 
 import json
+import signal
 
 from kafka import OffsetAndMetadata, TopicPartition
 
@@ -32,7 +33,7 @@ def test_letters_replayed_once_the_cause_is_fixed_count_once(site):
     until(lambda: len(site.letters()) == 6 and site.used() == 1)
     assert sorted(letter.reason for letter in site.letters()) == ["capacity"] * 5 + ["syntax"]
 
-    worker.stop(15)
+    worker.stop(signal.SIGTERM)
     site.configure(capacity={"sensors": 2, "books": 2})
     worker = site.start()
     assert "Sent 5 records again; 1 still refused" in site.command("dead-letters", "--replay").stderr
@@ -53,7 +54,7 @@ def test_a_replayed_reading_keeps_its_labels(site):
     site.produce(mapped, [{"id": "third", "flow": 1, "tags": {"site": "south"}}], key=b"k")
     until(lambda: sorted(letter.reason for letter in site.letters()) == ["capacity", "shape"])
 
-    worker.stop(15)
+    worker.stop(signal.SIGTERM)
     site.configure(capacity={"sensors": 3}, inputs={"sensors": [mapping | {"values": "$.flow"}]})
     site.start()
     site.command("dead-letters", "--replay")
@@ -69,7 +70,7 @@ def test_a_replay_keeps_the_order_of_its_records_and_yields_to_a_later_correctio
     site.produce(site.topics.transactions, [entry(0, "a", 1), *sent, void], key=b"k")
     site.produce(site.topics.dead_letters, [b"another program's"])
     until(lambda: len(site.letters()) == 40)  # A void needs no room for its book.
-    worker.stop(15)
+    worker.stop(signal.SIGTERM)
     site.configure(capacity={"books": 2})
     worker = site.start()
     site.produce(site.topics.transactions, [entry(0, "a", 1001, book="b", id="1")], key=b"k", timestamp_ms=1)

@@ -1,5 +1,7 @@
 """Workers with different settings do not both report ready, and a rolling change of settings can finish."""
 
+import signal
+
 import msgspec
 import pytest
 
@@ -54,5 +56,5 @@ def test_a_worker_with_outdated_settings_is_not_ready(site):
     troubled(old, "other settings for sensors")
     assert ready(new)
     assert [metric(each, "offbeat_outdated_settings") for each in (old, new)] == [1, 0]
-    new.stop(15)
+    new.stop(signal.SIGTERM)
     until(lambda: ready(old))
