@@ -15,6 +15,7 @@ from unittest.mock import patch
 
 import numpy as np
 
+from bench.tables import header, row
 from detectors.entries import Entry
 from detectors.ledger import Auditor, Label
 from detectors.ledger.arrays import Floats
@@ -81,20 +82,19 @@ def read(argument: str) -> Book:
         key: [value] if key in ("time", "amount") else value for key, value in (each.split("=") for each in options)
     }
     book = defaultdict(list)
-    for row, line in enumerate(LedgerFile(Path(name), "ledger", "book", FileOptions(**given)).records()):
+    for number, line in enumerate(LedgerFile(Path(name), "ledger", "book", FileOptions(**given)).records()):
         if isinstance(line, Entry):
-            entry = line.entry or f"row {row}"
+            entry = line.entry or f"row {number}"
             book[line.month].append(Posting(line.item, line.amount, line.day, None, entry, line.party, line.reference))
     return book
 
 
 def show(rows: Mapping[str, Counter[str]]) -> None:
-    print("| | Sound months alerted | Mistakes found | Material ones found | Traced, of those found |")
-    print("|---" * 5 + "|")
+    header("", "Sound months alerted", "Mistakes found", "Material ones found", "Traced, of those found")
     for name, count in rows.items():
         pairs = ("alerted", "months"), ("found", "planted"), ("found_material", "material"), ("traced", "traceable")
         cells = (f"{count[part] / max(count[whole], 1):.1%} of {count[whole]}" for part, whole in pairs)
-        print(f"| {name} |", " | ".join(cells), "|")
+        row(name, *cells)
     for name, count in rows.items():
         print(f"\n{name}:", ", ".join(f"{kind} {count[f'found {kind}']}/{count[kind]}" for kind in MISTAKES))
         print(f"Critical: {count['found_critical']} of the mistakes found, {count['alerted_critical']} sound months")

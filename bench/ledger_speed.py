@@ -17,6 +17,7 @@ from time import monotonic, process_time
 import numpy as np
 import polars as pl
 
+from bench.tables import header, row
 from detectors.ledger import Auditor
 from detectors.ledger.training.synthetic import SyntheticBook, generate
 from stream.outputs.csv_files import write_months
@@ -90,7 +91,7 @@ def command(name: str, *line: str | Path) -> None:
     """Wall time and CPU time, from the start of the process."""
     before, start = os.times(), monotonic()
     subprocess.run(line, check=True, capture_output=True)
-    print(f"| {name} | {monotonic() - start:.1f} | {sum(os.times()[2:4]) - sum(before[2:4]):.1f} |", flush=True)
+    row(name, f"{monotonic() - start:.1f}", f"{sum(os.times()[2:4]) - sum(before[2:4]):.1f}")
 
 
 def audits(file: Path) -> None:
@@ -108,7 +109,7 @@ def main() -> None:
     warm_auditor()
     measure(generate("grid", LEARN + JUDGED, seed=0, width=4), books=1000)
     measure(generate("grid", LEARN + JUDGED, seed=0, width=49), books=100)
-    print("\n| Case | Wall time, s | CPU, s |\n|---|---|---|")
+    header("Case", "Wall time, s", "CPU, s")
     command("A new process's first verdict", sys.executable, "-c", FIRST_VERDICT)
     with tempfile.TemporaryDirectory() as folder:
         audits(Path(folder, "book.csv"))

@@ -7,6 +7,7 @@ import numpy as np
 import psutil
 
 from bench.speed.feeds import Plant, withheld
+from bench.tables import header, row
 from stream.local.process import Server, scratch
 from stream.local.servers import kafka_server
 from tests import redis_sets
@@ -37,12 +38,12 @@ def measure(kafka: Server, nodes: list[Server], folder: Path, stack: ExitStack) 
     for node, (seconds, received) in zip(nodes, costs, strict=True):
         client = redis_sets.client(node)
         shards, stored = len({*heads} & {*client.keys()}), client.info()["used_memory"]
-        print(f"| {len(nodes)} | {shards} | {seconds * 1e6:.2f} | {received:.0f} | {stored / 1e6:.0f} |")
+        row(len(nodes), shards, f"{seconds * 1e6:.2f}", f"{received:.0f}", f"{stored / 1e6:.0f}")
     print(f"The worker took {worker_seconds * 1e6:.1f} µs a reading.", flush=True)
 
 
 if __name__ == "__main__":
-    print("| Primaries | Shards on the node | CPU, µs a reading | Bytes received for a reading | Memory, MB |")
+    header("Primaries", "Shards on the node", "CPU, µs a reading", "Bytes received for a reading", "Memory, MB")
     with scratch() as folder, kafka_server(folder) as kafka, ExitStack() as stack:
         measure(kafka, [redis_sets.start(stack, folder)], folder, stack)
         measure(kafka, redis_sets.cluster(stack, folder, replicas=0), folder, stack)

@@ -12,6 +12,7 @@ import polars as pl
 import torch
 from torch.nn.functional import mse_loss
 
+from bench.tables import header, row
 from detectors.sensor.network.layers import NETWORKS, PCA, Shape
 from detectors.sensor.network.model import Kind
 from detectors.sensor.training import preparation
@@ -58,10 +59,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path, help="Satimage-2 as CSV, with a header")
     table = read(parser.parse_args().file)
-    print("| Model | MSE | R² | Paper's MSE | Paper's R² |\n|---|---|---|---|---|")
+    header("Model", "MSE", "R²", "Paper's MSE", "Paper's R²")
     for kind, (paper_error, paper_fit) in PAPER.items():
         error, explained = reconstruct(kind, table)
-        print(f"| {kind} | {error:.3f} | {explained:.4f} | {paper_error} | {paper_fit} |", flush=True)
+        row(kind, f"{error:.3f}", f"{explained:.4f}", paper_error, paper_fit)
 
 
 if __name__ == "__main__":

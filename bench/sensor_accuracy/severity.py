@@ -8,6 +8,7 @@ import numpy as np
 
 from bench.sensor_accuracy import corpus
 from bench.sensor_accuracy.figures import SLACK
+from bench.tables import header, row
 from detectors.sensor import Fleet, Tuning
 
 
@@ -15,8 +16,8 @@ def incidents(case: corpus.Case) -> list[tuple[bool, bool]]:
     """For each: whether it became critical, and whether it began at a labelled fault."""
     changes = Fleet(lambda _: Tuning(learn=case.learn)).step(case.readings).changes
     critical, truth = {change.started_at: change.critical for change in changes}, case.truth
-    rows = np.searchsorted(case.readings.times, [*critical]) - case.learn
-    right = (bool(truth[max(row - SLACK, 0) : row + SLACK + 1].any()) for row in rows)
+    starts = np.searchsorted(case.readings.times, [*critical]) - case.learn
+    right = (bool(truth[max(start - SLACK, 0) : start + SLACK + 1].any()) for start in starts)
     return [*zip(critical.values(), right, strict=True)]
 
 
@@ -24,11 +25,11 @@ def main() -> None:
     sets = defaultdict(list)
     for case in corpus.load(Path(sys.argv[1]), sys.argv[2:]):
         sets[case.group] += incidents(case)
-    print("| Set | Critical | Right | Warnings | Right |\n|---|---|---|---|---|")
+    header("Set", "Critical", "Right", "Warnings", "Right")
     for name, found in [*sets.items(), ("All", [each for own in sets.values() for each in own])]:
         parts = ([right for critical, right in found if critical == severe] for severe in (True, False))
         cells = (f"{len(part)} | {f'{np.mean(part):.0%}' if part else ''}" for part in parts)
-        print(f"| {name} | {' | '.join(cells)} |")
+        row(name, *cells)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Starting the servers and the contenders, reading their CPU, and printing tables."""
+"""Starting the servers and the contenders, and reading their CPU."""
 
 import statistics
 import subprocess
