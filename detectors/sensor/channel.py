@@ -128,8 +128,8 @@ def learn(sensor: Record, channel: Record, turn: Record) -> None:
     turn.teaches = not (channel.parked or channel.returning) and (not channel.held or misjudged)
     # Weather is often far from its mean for days. Only on a channel that keeps its level is that a sign of drift.
     steady = channel.wander < WANDERING and channel.settled > sensor.level_span
-    drifts = steady and turn.inputs[peaks.OVER_MEAN + DEVIATION + LONG] > 3 * WARY
-    channel.wary = channel.wary + 1 if turn.inputs[DEVIATION + LONG] > WARY or drifts else 0
+    strays = steady and turn.inputs[peaks.OVER_MEAN + DEVIATION + LONG] > 3 * WARY
+    channel.wary = channel.wary + 1 if turn.inputs[DEVIATION + LONG] > WARY or strays else 0
     turn.wary = 0 < channel.wary < sensor.level_span and not (trusting or misjudged)
     turn.drifts = turn.wary and steady
     turn.teaches &= not turn.wary or channel.age % 4 == 0

@@ -100,3 +100,9 @@ def retime(sensor: Record, channels: np.ndarray) -> None:
         channel = channels[index]
         channel.studied, channel.settled = 0, min(channel.settled, LEARN_READINGS)
         channel.longest_lull, channel.mean_lull = channel.longest_lull * ratio, channel.mean_lull * ratio
+
+
+@compiled
+def is_new_cadence(sensor: Record) -> bool:
+    """Whether a sensor that had settled at another cadence has yet to show some hours at this one."""
+    return bool(sensor.retimed_at > max(LEVEL_SECONDS, sensor.elapsed - LONG_SECONDS))

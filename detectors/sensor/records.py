@@ -107,21 +107,22 @@ CHANNEL = record(
     *_each("f8", "level trend echo", 6),  # line.py
     *_each("f4", "local_mean local_scatter suspect stride"),
     # runs.py
-    *_each("f4", "lowest highest lull longest_lull mean_lull faulty_lull swing_sum swing_squares"),
+    *_each("f4", "crest height lull longest_lull mean_lull faulty_lull swing_sum swing_squares"),
+    *_each("f4", "swung_at repeated_at interval period jitter repeats"),  # intervals.py
     # context.py
     *_each("f4", "onset shock usual_doubt unrest"),
-    *_each("f4", "afterglow", 2),
-    *_each("f4", "doubts", 3),
+    *_each("f4", "afterglow doubts", 2),
     *_each("i4", "away shocked_at refill"),
     ("blocked", "i4"),  # peaks.py
     ("owed", "f4"),
+    ("old_records", "f4", 2),
     # episode.py, acceptance.py, way_back.py and blame.py
     *_each("f8", "began trended_at displacement displaced_at"),
-    *_each("f4", "faulty_number faulty_expected shift largest distance largest_distance glitches rise leapt"),
+    *_each("f4", "faulty_number faulty_expected shift largest distance largest_distance glitches rise leapt extreme"),
     *_each("f4", "size told_size pace episode_pace last_move restless wander"),
     *_each("f4", "lost_rhythm stretch pivot former_typical former_step former_surprise former_misfit"),
     *_each("i4", "held dormant calm back returning longest_pause in_band_for crossings cause lead told"),
-    *_each("?", "parked gradual trending two_sided told_two_sided told_trend told_limit"),
+    *_each("?", "falling parked gradual trending two_sided told_two_sided told_trend told_limit"),
     # peers.py
     *_each("f8", "mean"),
     *_each("f4", "line_error curve_error line_spread curve_centre curve_width residual counted"),
@@ -130,7 +131,7 @@ CHANNEL = record(
     *_each("f4", "features weights", FEATURES + 1),
     # rhythm.py: the cycle's, then the week's
     *_each("f8", "offsets", 2),
-    *_each("f4", "usual unsure around sums squares counts", 2),
+    *_each("f4", "usual unsure around calmer sums squares counts", 2),
     *_each("f4", "agreement variance tested", 5),
     *_each("f4", "coarse"),
     ("clock_gains", "f4", (2, 2)),  # timing.py
@@ -170,7 +171,7 @@ TURN = record(
     ("waited", "f8"),  # seconds since the channel's last reading
     ("place", "i8"),  # of the channel in its sensor
     *_each("?", "explained staggered stale alone on_curve drives misled unrelated"),  # peers.py
-    *_each("?", "suspected wanted outgrown teaches wary drifts unproven"),
+    *_each("?", "suspected wanted outgrown teaches wary drifts unproven overdue"),
 )
 
 # Parts that a benchmark can switch off, to measure what each is worth.

@@ -14,8 +14,9 @@ QUIET = -(2**63)  # in place of an incident's start: none is firing
 Direction = Literal["both", "up", "down"]
 Ending = Literal["recovered", "accepted", "dismissed"]
 Why = Literal[
-    "high", "low", "rising", "falling", "out of step", "frozen", "jump", "noisy", "quiet", "shape", "missing", "limit"
-]
+    "high", "low", "rising", "falling", "out of step", "frozen", "jump", "noisy", "quiet", "shape",
+    "overdue", "missing", "limit",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,8 @@ class ChannelFinding:
     gradual: bool = False  # its average is what is wrong, and the latest value may not show it
     slope: float | None = None  # of a trend, in a second
     reaches: tuple[float, int] | None = None  # the limit for which a trend heads, and the time when it will get there
-    store: bool = False  # it is a tank or the like; without rates, its refill is overdue
+    store: bool = False  # it is a tank or the like
+    waits: tuple[float, float] | None = None  # of work that is overdue: the seconds without it, now and usually
 
 
 @dataclass(frozen=True)

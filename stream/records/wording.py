@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 FLOAT_DIGITS = 15  # that a float is sure to hold
 DUST = 1e-12
 DAY, HOUR = 86_400, 3600
+UNITS = {"days": DAY, "hours": HOUR, "minutes": 60, "seconds": 1}
 
 # What is wrong with a channel whose value, beside the expected one, would not show it.
 BEHAVIOUR = {
@@ -18,6 +19,7 @@ BEHAVIOUR = {
     "noisy": "is far noisier than usual, at about {}",
     "quiet": "moves far less than usual, at about {}",
     "shape": "is behaving as it has not before, and is now {}",
+    "overdue": "was overdue, and is now {}",
 }
 
 
@@ -32,8 +34,8 @@ def clause(found: "ChannelFinding") -> str:
         return f"{found.name} is {observed}, {side} its limit of {expected}"
     if found.rates:
         rise, usual = (_rounded(abs(rate) * HOUR) for rate in (found.rates[0], _beside(*found.rates)))
-        moving = "falling" if min(found.rates) < 0 else "rising"
-        if found.rates[0] < 0 <= found.rates[1] and not found.store:
+        moving = "falling" if found.store and min(found.rates) < 0 else "rising"
+        if found.rates[0] < 0 and not found.store:
             return f"{found.name} has fallen back to {observed}, though it usually rises by about {usual} an hour"
         if found.reason in BEHAVIOUR and found.rates[0]:
             return f"{found.name} is {moving} in an unusual way, by {rise} an hour"
@@ -41,6 +43,9 @@ def clause(found: "ChannelFinding") -> str:
     if found.store:
         due = "cleared" if found.observed > found.expected else "refilled"
         return f"{found.name} is {observed}, though it is usually {due} by about {expected}{_arrival(found)}"
+    if found.waits:
+        wait, usual = map(_duration, found.waits)
+        return f"{found.name} has gone {wait} without its usual rise or fall, which comes after about {usual}"
     if found.reason in BEHAVIOUR:
         return f"{found.name} {BEHAVIOUR[found.reason].format(observed)}"
     if found.gradual:
@@ -81,6 +86,16 @@ def digits(observed: float, expected: float) -> int:
 def _beside(observed: float, expected: float) -> float:
     """An expected value that is tiny, also beside the observed one, is the arithmetic's dust, and is told as 0."""
     return 0.0 if abs(expected) < DUST * min(abs(observed), 1) else expected
+
+
+def _duration(seconds: float) -> str:
+    """In the largest unit of which it is three or more.
+
+    >>> _duration(45), _duration(7200), _duration(172_000), _duration(900_000)
+    ('45 seconds', '120 minutes', '47.8 hours', '10.4 days')
+    """
+    unit = next((name for name, size in UNITS.items() if seconds >= 3 * size), "seconds")
+    return f"{_rounded(seconds / UNITS[unit])} {unit}"
 
 
 def _rounded(number: float) -> str:

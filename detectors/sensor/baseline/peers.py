@@ -40,7 +40,7 @@ def expect(sensor: Record, channels: np.ndarray, turns: np.ndarray, room: np.nda
         turn.staggered, turn.stale, turn.alone = False, False, channel.partner == 0 and channel.joint > REFIT
         if len(turns) < sensor.width and channel.partner:
             _note_absences(sensor, channels, turn)
-    worst = 0.0
+    worst, mended = 0.0, 0  # The latter has a bit for each group whose relations must be learned afresh.
     for turn in turns:
         channel, shared, lane = channels[sensor.first + turn.place], room[turn.place // WIDTH], turn.place % WIDTH
         _predict(sensor, channels, turn, shared.others)
@@ -58,12 +58,12 @@ def expect(sensor: Record, channels: np.ndarray, turns: np.ndarray, room: np.nda
         channel = channels[sensor.first + turn.place]
         channel.residual, channel.counted = turn.residual, turn.number - turn.by_peers
         turn.unrelated = _is_mended(channel, turn)
+        channel.former_misfit *= not turn.unrelated
+        mended |= turn.unrelated << (turn.place // WIDTH)
         _decide_trust(sensor, channels, turn, shared)
-    for turn in turns:
-        if turn.unrelated:
-            channels[sensor.first + turn.place].former_misfit = 0
-            for other in turns:
-                other.explained &= other.place // WIDTH != turn.place // WIDTH
+    if mended:
+        for turn in turns:
+            turn.explained &= not mended & (1 << (turn.place // WIDTH))
 
 
 @compiled
@@ -112,7 +112,13 @@ def _predict(sensor: Record, channels: np.ndarray, turn: Record, group: np.ndarr
         turn.by_peers = turn.number - clip(turn.residual, min(channel.residual, 0), max(channel.residual, 0))
     useful = min(channel.line_error, channel.curve_error) < USEFUL * channel.typical / NORMAL
     turn.explained = useful and channel.partner > 0 and channel.joint > REFIT // 2 and not (turn.unproven or turn.alone)
-    turn.misfit = abs(turn.number - turn.by_peers) / (turn.peer_spread + channel.settled_step / 3 + TINY)
+    turn.misfit = abs(turn.number - turn.by_peers) / (spread(channel, turn) + TINY)
+
+
+@compiled
+def spread(channel: Record, turn: Record) -> float:
+    """Of the channel about what its peers imply. A channel that is rounded cannot fit them closely."""
+    return float(turn.peer_spread + channel.settled_step / 3)
 
 
 @compiled

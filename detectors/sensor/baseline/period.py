@@ -29,8 +29,10 @@ def listen(sensor: Record, channels: np.ndarray, swing: float) -> None:
 @allocating
 def _adopt(sensor: Record, channels: np.ndarray, period: float) -> None:
     """A period that divides the day or the week is left to their profiles, which hold a daily rhythm as well."""
-    if abs(period - np.rint(period / sensor.cadence) * sensor.cadence) < period / HISTORY:
-        period = np.rint(period / sensor.cadence) * sensor.cadence
+    # A period of nearly whole readings or days is just that, and a small error would add up with each lap.
+    for whole, reach in ((sensor.cadence, period / HISTORY), (SECONDS[CYCLE], period * SAME_PERIOD / 4)):
+        if abs(period - np.rint(period / whole) * whole) < reach:
+            period = np.rint(period / whole) * whole
     if period >= SECONDS[WEEK] / WEEK_SLOTS:
         repeats = SECONDS[WEEK if period > 2 * SECONDS[CYCLE] else CYCLE] / period
         period *= abs(repeats - np.rint(repeats)) > SAME_PERIOD

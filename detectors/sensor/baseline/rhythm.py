@@ -72,16 +72,24 @@ def _local_spread(channel: Record, profile: int, before: float) -> float:
 
 
 @compiled
+def _calmer(channel: Record, profile: int, before: float) -> float:
+    known = channel.around[profile] > 0
+    return float(before + known * trust(channel, SPREAD + profile) * (channel.calmer[profile] - before))
+
+
+@compiled
 def expect(sensor: Record, channel: Record, turn: Record) -> None:
     """Draw the turn's baseline towards the profiles, and set the spread and the slack at this point of them."""
     turn.baseline = turn.cyclic = turn.level + trust(channel, CYCLE) * _pull(channel, turn, CYCLE)
     turn.spread = turn.daily_spread = _local_spread(channel, CYCLE, channel.typical)
     turn.weekly = turn.cyclic + _pull(channel, turn, WEEK)
+    calmer = _calmer(channel, CYCLE, channel.typical)
     if laps(sensor, channel, WEEK) > WEEK_PROOF:
         turn.baseline += trust(channel, WEEK) * (turn.weekly - turn.cyclic)
         turn.spread = _local_spread(channel, WEEK, turn.daily_spread)
+        calmer = _calmer(channel, WEEK, calmer)
     if channel.around[CYCLE]:
-        turn.busy += trust(channel, PACE) * (turn.spread / (channel.typical + TINY) - 1)
+        turn.busy += trust(channel, PACE) * (calmer / (channel.typical + TINY) - 1)
     # A fault that has lasted a week is no precedent for itself.
     weekly = channel.unsure[WEEK] * (_time_at_fault(sensor, channel) < SECONDS[WEEK] - DAY)
     leeway = channel.leeway * (not channel.held)

@@ -83,7 +83,7 @@ def _change_slot(sensor: Record, channels: np.ndarray, profile: int, new: int) -
         channel.sums[profile] = channel.squares[profile] = channel.counts[profile] = 0
         channel.usual[profile] = from_half(channel.profile[FIRST_SLOT[profile] + new])
         channel.unsure[profile] = from_byte(channel.spreads[FIRST_SLOT[profile] + new])
-        channel.around[profile] = _spread_around(channel, profile, new, sensor.slots[profile])
+        _ask_neighbours(channel, profile, new, sensor.slots[profile])
         if profile == WEEK:
             channel.coarse = _cycle_over_week_slot(sensor, channel)
             if not (channel.counter or channel.circle):
@@ -137,13 +137,27 @@ def _week_slot(channel: Record, mean: float, error: float, before: float, rate: 
 
 
 @compiled
-def _spread_around(channel: Record, profile: int, slot: int, slots: int) -> float:
-    """One slot has seen too few readings to know its spread, so its neighbours are asked too. 0 if it is new."""
-    first, reach, total, count = FIRST_SLOT[profile], neighbours(profile, slots), 0.0, 0
-    for other in range(first + max(slot - reach, 0), first + min(slot + reach + 1, slots)):
-        total += from_byte(channel.spreads[other])
-        count += channel.spreads[other] > 0
-    return total / count + TINY if channel.spreads[first + slot] else 0.0
+def _ask_neighbours(channel: Record, profile: int, slot: int, slots: int) -> None:
+    """One slot has seen too few readings to know its spread, so its neighbours are asked too. It is 0 if it is new.
+
+    Work starts and stops a little off its time, so stillness is held only against the calmer side.
+    """
+    first, reach, own = FIRST_SLOT[profile], neighbours(profile, slots), channel.unsure[profile]
+    before, earlier = _sum_spreads(channel, first + max(slot - reach, 0), first + slot)
+    after, later = _sum_spreads(channel, first + slot + 1, first + min(slot + reach + 1, slots))
+    around = (before + own + after) / (earlier + 1 + later) + TINY
+    channel.around[profile] = around * (channel.spreads[first + slot] > 0)
+    channel.calmer[profile] = min(before / earlier if earlier else around, after / later if later else around)
+
+
+@compiled
+def _sum_spreads(channel: Record, start: int, stop: int) -> tuple[float, int]:
+    """The sum of these slots' spreads, and how many of them are known."""
+    total, count = 0.0, 0
+    for slot in range(start, stop):
+        total += from_byte(channel.spreads[slot])
+        count += channel.spreads[slot] > 0
+    return total, count
 
 
 @compiled

@@ -115,6 +115,12 @@ def feasible(channel: Record, number: float) -> float:
 
 
 @compiled
+def size(channel: Record, turn: Record, distance: float) -> float:
+    """A distance between numbers, as one between readings."""
+    return float(distance * channel.unit * (turn.seconds if channel.counter else 1))
+
+
+@compiled
 def restore(channel: Record, turn: Record, number: float) -> float:
     """The reading for which `convert` would have given this number."""
     value: float = channel.origin + number * channel.unit

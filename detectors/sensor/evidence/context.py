@@ -7,7 +7,7 @@ import numpy as np
 
 from detectors.sensor import clock
 from detectors.sensor.baseline import rhythm
-from detectors.sensor.evidence import runs
+from detectors.sensor.evidence import peaks, runs
 from detectors.sensor.evidence.kinds import DEVIATION, DISCORD, EXTREME, JOLT, LANES, LONG, SHORT, SURPRISE
 from detectors.sensor.evidence.peaks import OVER_MEAN, VIEWS
 from detectors.sensor.lanes import WIDTH, Lanes, compiled, gather, lane, load, store, where_less
@@ -24,7 +24,7 @@ SHOCK = 2.5  # octaves over its mean from which a sudden move is counted; plain 
 def remember(sensor: Record, channel: Record, turn: Record, doubt: float) -> None:
     """Keep how doubtful the channel has been, and how suddenly it moved: of late, and since it left its baseline."""
     channel.unrest = turn.unrest
-    for place, span in enumerate((8, 32, 128)):
+    for place, span in enumerate((8, 128)):
         channel.doubts[place] += (doubt + 1e-20 - channel.doubts[place]) * (1 / span)
     if not channel.held:
         channel.usual_doubt += (doubt + 1e-20 - channel.usual_doubt) / min(channel.settled + 1, sensor.level_span)
@@ -124,7 +124,7 @@ def _course(sensor: Record, channel: Record, partner: Record, turn: Record) -> L
     course = (
         log2(1 + channel.doubts[0]),
         log2(1 + channel.doubts[1]),
-        log2(1 + channel.doubts[2]),
+        _octaves(peaks.crept(channel), 1, -1, 3),
         log2(channel.usual_doubt + 0.01) / 2 + 1,
         _octaves(_alike(sensor, channel), _alike(channel, channel), -2, 6) / 2,
         _octaves(sensor.width, 1, 0, 5) / 2,

@@ -27,6 +27,7 @@ class Reason(IntEnum):
     QUIET = 8
     SHAPE = 9
     MISSING = 10
+    OVERDUE = 11
 
 
 @either
@@ -97,7 +98,7 @@ def first_lane(name: str) -> int:
 
 
 DEVIATION, EXTREME, STEP, PEERS, JOLT = map(first_lane, ("deviation", "extreme", "step", "peers", "jolt"))
-SWING, UNREST = map(first_lane, ("swing", "unrest"))
+STILLNESS, SWING, UNREST = map(first_lane, ("stillness", "swing", "unrest"))
 SURPRISE, NOVELTY, DISCORD, STUCK = map(first_lane, ("surprise", "novelty", "discord", "stuck"))
 
 

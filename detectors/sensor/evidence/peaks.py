@@ -7,7 +7,7 @@ towards what has been reached twice, so one fault does not hide the next, and wh
 import math
 
 from detectors.sensor import clock
-from detectors.sensor.evidence.kinds import LANES, LONG, LOOKBACK, MEDIUM, RELATIVE, SCALE, SIDED, without
+from detectors.sensor.evidence.kinds import DEVIATION, LANES, LONG, LOOKBACK, MEDIUM, RELATIVE, SCALE, SIDED, without
 from detectors.sensor.lanes import (
     WIDTH,
     Lanes,
@@ -97,9 +97,18 @@ def usual(sensor: Record, channel: Record, lane: int, below: bool) -> float:
 
 
 @compiled
+def crept(channel: Record) -> float:
+    """The longest deviation over its record of some days ago, which a fault that grows slowly has not yet raised."""
+    off = channel.smoothed[DEVIATION + LONG]
+    return float(abs(off) / max(channel.old_records[int(off < 0)], clock.LEAST_PEAK))
+
+
+@compiled
 def learn(sensor: Record, channel: Record, turn: Record) -> None:
     """Peaks take effect a block or two late, so a fault does not soon raise its own bar. Blocks grow to 90 minutes."""
     channel.studied += 1
+    if channel.studied == clock.trial(sensor) and clock.is_new_cadence(sensor):
+        channel.studied //= 2  # At a far faster cadence, a trial would be over before the work had come round.
     trusting = channel.studied <= clock.trial(sensor)
     if turn.slack < turn.spread:  # Slack hushes the evidence, and ordinary noise would seem loud after days of that.
         _learn_means(sensor, channel, turn, trusting)
@@ -130,6 +139,7 @@ def _close_block(sensor: Record, channel: Record, trusting: bool, longest: int) 
     # A half has too few digits to fade a little every block, so it fades by more in a share of the blocks.
     channel.owed += channel.blocked / min(channel.settled + 2 * WIDTH, sensor.horizon)
     fading = channel.owed if channel.owed > 1 / WIDTH else 0.0
+    _follow_records(sensor, channel)
     channel.owed, channel.blocked = channel.owed - fading, 0
     for start in range(0, 2 * LANES, WIDTH):
         block, pending = load(channel.block, start), load(channel.pending, start)
@@ -139,6 +149,16 @@ def _close_block(sensor: Record, channel: Record, trusting: bool, longest: int) 
         _raise(sensor, channel, start, (block if trusting else pending) * closes, trusting)
         store(channel.pending, start, where_less(0, closes, block * (not trusting), pending))
         store(channel.block, start, where_less(0, closes, 0, block))
+
+
+@compiled
+def _follow_records(sensor: Record, channel: Record) -> None:
+    """Once the channel has seen a week, its old records take days to double."""
+    growth = 1 + channel.blocked / (2 * sensor.level_span)
+    for side in range(2):
+        record = max(from_half(channel.record_peak[side, DEVIATION + LONG]), sensor.floors[DEVIATION + LONG])
+        most = channel.old_records[side] * growth if channel.studied > 4 * sensor.level_span else math.inf
+        channel.old_records[side] = min(record, most)
 
 
 @compiled

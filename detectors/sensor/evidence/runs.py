@@ -1,11 +1,13 @@
 """How long a channel has gone without moving at all, and without a swing.
 
-A swing is a move as wide as the channel's distances from its level, each weighed by its size so that brief work
+A swing is a turn back, as wide as the channel's distances from its level, each weighed by its size so that brief work
 outweighs noise. A cycle that stops, or work that no longer comes, shows as a long lull between swings, whether or not
 it kept to the clock.
 """
 
 from detectors.sensor import clock
+from detectors.sensor.evidence import intervals
+from detectors.sensor.evidence.kinds import Reason
 from detectors.sensor.lanes import compiled
 from detectors.sensor.records import Record
 from detectors.sensor.scalars import TINY
@@ -29,20 +31,27 @@ def count(sensor: Record, channel: Record, turn: Record) -> None:
 
 @compiled
 def _count_lull(sensor: Record, channel: Record, turn: Record) -> None:
-    channel.lowest, channel.highest = min(channel.lowest, turn.number), max(channel.highest, turn.number)
+    back = turn.number - channel.crest if channel.falling else channel.crest - turn.number
+    if back < 0:
+        channel.crest, channel.height = turn.number, channel.height - back
+    if sensor.resumed and not channel.held:  # The work may have come during the break.
+        channel.longest_lull, channel.lull = max(channel.longest_lull, channel.lull), 0
     channel.lull += 1
-    if channel.highest - channel.lowest > swing(channel):
+    if back > swing(channel):
         if not channel.held:
             # Each lull counts by its length, and those within a busy spell would only hide the wait between spells.
             share = min(channel.lull / min(channel.age, sensor.horizon), 1)
             channel.longest_lull = max(channel.longest_lull * (1 - share / 2), channel.lull)
             if channel.lull > BRIEF * channel.longest_lull:
                 channel.mean_lull += share * (channel.lull - channel.mean_lull)
-        elif channel.lull * sensor.cadence > clock.DAY:  # A lull of days that comes twice is a habit, like a weekend.
+        elif channel.cause == Reason.OVERDUE or channel.lull * sensor.cadence > clock.DAY:
+            # A long lull that comes twice is a habit, like a weekend.
             channel.longest_lull = max(channel.longest_lull, min(channel.lull, channel.faulty_lull))
             channel.faulty_lull = channel.lull
-        channel.lowest = channel.highest = turn.number
-        channel.lull = 0
+        channel.crest, channel.height, channel.falling, channel.lull = turn.number, back, not channel.falling, 0
+        intervals.learn(sensor, channel)
+    else:
+        intervals.excuse(sensor, channel, turn)
 
 
 @compiled
@@ -59,10 +68,12 @@ def learn(sensor: Record, channel: Record, distance: float) -> None:
 
 @compiled
 def is_overdue(sensor: Record, channel: Record) -> bool:
-    """Whether a channel that has swung at a steady interval, for days and a few dozen times, has now missed two."""
+    """Whether punctual work is late, or work that has been fairly steady a few dozen times has now missed two turns."""
     steady = clock.BREAK < channel.longest_lull < STEADY * channel.mean_lull
     proven = min(channel.studied, sensor.horizon) > max(clock.FEW_DOZEN * channel.mean_lull, sensor.level_span)
-    return bool(steady and proven and channel.lull > 2 * STEADY * channel.mean_lull)
+    return bool(
+        (steady and proven and channel.lull > 2 * STEADY * channel.mean_lull) or intervals.is_late(sensor, channel)
+    )
 
 
 @compiled

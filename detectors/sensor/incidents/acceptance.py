@@ -35,7 +35,8 @@ def accept(sensor: Record, channel: Record, turn: Record) -> None:
         channel.former_typical, channel.former_step = channel.typical, channel.typical_step
         channel.former_surprise = channel.typical_surprise
     channel.parked, gain = channel.run >= clock.FEW_DOZEN // 2, channel.episode_pace / (channel.typical_step + TINY)
-    channel.displaced_at, channel.recent, channel.studied, channel.mean_lull = sensor.elapsed, 0, 0, 0
+    channel.displaced_at = sensor.elapsed
+    channel.recent = channel.studied = channel.mean_lull = channel.repeats = 0
     turn.unrelated = is_out_of_step(channel.cause) or (turn.explained and turn.misfit > peers.TAME)
     if turn.unrelated:
         channel.former_misfit = channel.shift if is_out_of_step(channel.cause) else turn.residual

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from detectors.sensor import clock
-from detectors.sensor.baseline import stores, units
+from detectors.sensor.baseline import units
 from detectors.sensor.evidence import runs
-from detectors.sensor.evidence.kinds import DEVIATION, Reason
+from detectors.sensor.evidence.kinds import DEVIATION, STILLNESS, Reason
 from detectors.sensor.evidence.peaks import OVER_MEAN, OVER_RECORD, USUAL
 from detectors.sensor.incidents import blame, budget, episode, way_back
 from detectors.sensor.incidents.episode import RELEASE
@@ -19,6 +19,7 @@ from detectors.sensor.scalars import within
 EXPECTED, LOW, HIGH = range(3)  # rows of the bands
 SURE = 40.0  # log odds are cut off here, so that their exponentials stay finite
 UNHEARD_OF = 2.0  # octaves over its record from which a deviation needs no judge; up to two more if tails are heavy
+STILL = 0.8  # standard deviations: the least stillness, over hours, that may need no judge
 LARGEST = 1e30  # of a plain score, so that it fits a float32
 
 
@@ -66,7 +67,8 @@ def _suspect(sensor: Record, channel: Record, turn: Record, bar: float) -> None:
     channel.parked &= channel.run > 0
     channel.returning = max(channel.returning - 1, 0)
     turn.odds = within(budget.discount(sensor, channel, turn.odds), SURE)
-    if _is_unheard_of(channel, turn) or runs.is_overdue(sensor, channel) or stores.is_overrun(channel):
+    turn.overdue = blame.is_overdue(sensor, channel, turn)
+    if turn.overdue or _is_unheard_of(channel, turn) or _has_fallen_still(sensor, channel, turn):
         turn.odds = max(turn.odds, bar + 1)
     if channel.parked or channel.age <= clock.trial(sensor):
         turn.odds = -SURE
@@ -86,6 +88,13 @@ def _is_unheard_of(channel: Record, turn: Record) -> bool:
     outgrown = margin > 0 and abs(turn.deviation) > WORSE * channel.told_size > 0
     outgrown = outgrown and turn.inputs[OVER_MEAN + DEVIATION] > 2 * UNHEARD_OF
     return bool(outgrown or margin > UNHEARD_OF + min(turn.inputs[USUAL + DEVIATION] / 2, 2))
+
+
+@compiled
+def _has_fallen_still(sensor: Record, channel: Record, turn: Record) -> bool:
+    """Twice as still as ever, for hours. No reading is out of the ordinary then, so the judge is slow to be sure."""
+    lane, settled = STILLNESS + 1, channel.studied > 2 * sensor.level_span
+    return bool(turn.inputs[OVER_RECORD + lane] > 1 and channel.smoothed[lane] > STILL and settled)
 
 
 @compiled

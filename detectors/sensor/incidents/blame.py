@@ -3,7 +3,7 @@
 import math
 
 from detectors.sensor import clock
-from detectors.sensor.baseline import stores, units
+from detectors.sensor.baseline import peers, stores, units
 from detectors.sensor.channel import TAME
 from detectors.sensor.evidence import peaks, runs
 from detectors.sensor.evidence.context import SHOCK
@@ -50,21 +50,19 @@ def explain(sensor: Record, channel: Record, turn: Record) -> None:
     gently = channel.last_move < peaks.BEND * channel.typical_step and turn.inputs[STUCK] > 2 * PLAIN
     if channel.run >= clock.SHORT_SPAN and (gently or (reason > Reason.FROZEN and turn.inputs[STUCK] > 0)):
         reason, lead = Reason.FROZEN.value, STUCK
-    overdue = strongest < PLAIN and reason != Reason.FROZEN and runs.is_overdue(sensor, channel)
-    reason = Reason.QUIET.value if overdue else reason
     plain = strongest > peaks.HIGHEST or reason == Reason.FROZEN
-    if plain or not channel.held or channel.cause > Reason.FROZEN:
+    if turn.overdue and (channel.way or not plain):
+        reason, plain = Reason.OVERDUE.value, True
+    came = channel.held and channel.cause == Reason.OVERDUE and not turn.overdue  # That ends the episode.
+    if not came and (plain or not channel.held or channel.cause > Reason.FROZEN):
         channel.cause, channel.lead = reason, lead
-    if stores.is_overrun(channel):
-        channel.cause = Reason.HIGH.value + int(channel.way < 0)
     channel.gradual = (
         turn.inputs[PEERS if channel.cause > Reason.LOW else DEVIATION] < 0 and SCALE[channel.lead] >= MEDIUM
     )
     distant = channel.cause < Reason.FROZEN or channel.cause == Reason.JUMP
     channel.size = abs(turn.number - healthy(channel, turn, True) if distant else channel.smoothed[channel.lead])
-    channel.size = 1 if overdue and not distant else channel.size  # Only its length tells one lull from another.
-    if stores.is_overrun(channel):  # A store's sizes are rates, so this is the use that would go so far in a day.
-        channel.size = stores.excess(channel) / clock.DAY / (channel.unit or 1)
+    if channel.cause == Reason.OVERDUE:  # Only its length tells one wait from another.
+        channel.size = 1
 
 
 @compiled
@@ -88,10 +86,10 @@ def _by_peers(channel: Record, turn: Record, suspected: bool) -> bool:
 def band(sensor: Record, channel: Record, turn: Record, suspected: bool, below: bool) -> float:
     """How far a healthy reading may lie from the expected one on this side, in the reading's own units."""
     if _by_peers(channel, turn, suspected):
-        reach = peaks.usual(sensor, channel, PEERS, below) * (turn.peer_spread + channel.settled_step / 3)
+        reach = peaks.usual(sensor, channel, PEERS, below) * peers.spread(channel, turn)
     else:
         reach = peaks.usual(sensor, channel, DEVIATION, below) * turn.spread + turn.slack / TAME
-    return float(TAME**0.5 * reach * channel.unit * (turn.seconds if channel.counter else 1))
+    return units.size(channel, turn, TAME**0.5 * reach)
 
 
 @compiled
@@ -108,9 +106,9 @@ def expect(channel: Record, turn: Record, number: float) -> float:
 def matters(channel: Record, expected: float) -> bool:
     """Whether the fault is on the side that the user cares about, large enough, and not one that they called normal."""
     side = (1 if channel.cause % 2 else -1) * (channel.cause < Reason.FROZEN)
-    off = stores.excess(channel) if stores.is_overrun(channel) else abs(channel.observed - expected)
+    off = abs(channel.observed - expected)
     off = min(off, channel.circle - off) if channel.circle else off
-    if (channel.direction and side != channel.direction) or off < channel.min_deviation:
+    if channel.cause != Reason.OVERDUE and not _is_wanted(channel, side, off):
         return False
     channel.excused &= channel.held > 0
     if channel.excused and channel.held < clock.FEW_DOZEN:
@@ -119,6 +117,19 @@ def matters(channel: Record, expected: float) -> bool:
         channel.pardoned[LENGTH] = max(channel.pardoned[LENGTH], channel.held)
     outlasts = channel.held > 2 * PARDON * channel.pardoned[LENGTH] + clock.BREAK
     return bool(outlasts or channel.size >= PARDON * channel.pardoned[channel.cause])
+
+
+@compiled
+def _is_wanted(channel: Record, side: int, size: float) -> bool:
+    return bool((not channel.direction or side == channel.direction) and size >= channel.min_deviation)
+
+
+@compiled
+def is_overdue(sensor: Record, channel: Record, turn: Record) -> bool:
+    """Whether a refill or a swing that matters to the user has not come."""
+    if channel.way:
+        return stores.is_overrun(channel) and _is_wanted(channel, channel.way, stores.excess(channel))
+    return runs.is_overdue(sensor, channel) and _is_wanted(channel, 0, units.size(channel, turn, channel.height))
 
 
 @compiled

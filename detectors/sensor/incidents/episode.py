@@ -3,9 +3,9 @@
 import math
 
 from detectors.sensor import clock
-from detectors.sensor.baseline import line, stores
+from detectors.sensor.baseline import line
 from detectors.sensor.channel import RESOLUTION, RESTLESS, ROAM, STRIDES, WARY
-from detectors.sensor.evidence import peaks, runs
+from detectors.sensor.evidence import intervals, peaks, runs
 from detectors.sensor.evidence.kinds import DEVIATION, LONG, MEDIUM, PEERS, SWING, UNREST, Reason, is_out_of_step
 from detectors.sensor.incidents import acceptance
 from detectors.sensor.incidents.acceptance import MATERIAL, is_noisy
@@ -19,6 +19,7 @@ LINGER = 0.25  # and this share of its length: more flaps less, and ends later
 PLAIN_LINGER = 1 / 16  # the same, if the readings are plainly back
 ONSET = 2 * CALM  # readings in which a fault may begin with glitches
 SMALL = 1.8  # spreads, of a shift
+OFTEN = 8  # the fewest brief episodes that can make a channel restless
 NIGHT = 18 * clock.HOUR  # the longest that an episode waits for work to start again
 GOES_ON, ACCEPTED, OUTGROWN = range(3)  # the last is a trend that has lasted so long that the channel must start again
 
@@ -28,9 +29,15 @@ def track(sensor: Record, channel: Record, turn: Record, begins: bool, calm: boo
     if not channel.held:
         if not begins:
             return GOES_ON
+        # However brief it proves, it counts for some hours, so that trouble twice a day becomes the channel's nature.
+        readings = min(sensor.elapsed - channel.began, clock.LONG_SECONDS) / sensor.cadence
+        channel.restless += min(readings / min(channel.age, sensor.horizon), RESTLESS / OFTEN)
         channel.began = sensor.elapsed
         channel.largest = channel.largest_distance = channel.glitches = 0
         channel.calm = channel.back = channel.crossings = channel.longest_pause = channel.in_band_for = 0
+    elif channel.cause == Reason.OVERDUE and not turn.overdue:
+        _end(channel)
+        return GOES_ON
     off, spread, band = _distance(sensor, channel, turn)
     woke = channel.dormant > 0
     if _is_dormant(sensor, channel, turn, off, band):
@@ -99,7 +106,7 @@ def _follow_course(sensor: Record, channel: Record, turn: Record, off: float, sp
     channel.distance += (abs(off) - channel.distance) / min(count, sensor.spans[MEDIUM])
     channel.episode_pace += (turn.movement - channel.episode_pace) / min(count, sensor.spans[LONG])
     _follow_sides(channel, off, band)
-    _follow_trend(sensor, channel, off, spread, band)
+    _follow_trend(sensor, channel, turn, off, spread, band)
     _follow_echo(sensor, channel, turn)
 
 
@@ -177,7 +184,7 @@ def _distance(sensor: Record, channel: Record, turn: Record) -> tuple[float, flo
 
 
 @compiled
-def _follow_trend(sensor: Record, channel: Record, off: float, spread: float, band: float) -> None:
+def _follow_trend(sensor: Record, channel: Record, turn: Record, off: float, spread: float, band: float) -> None:
     """Any creep keeps a change from being accepted. The user is told only of one that they could see in a plot."""
     line.learn(channel.trend, sensor.elapsed, channel.shift, sensor.level_span / 2)
     span = math.sqrt(12 * channel.trend[line.TIME_VARIANCE])
@@ -186,10 +193,17 @@ def _follow_trend(sensor: Record, channel: Record, off: float, spread: float, ba
     # A trend too slow to show in a day shows when it creeps on from a change that was accepted.
     creeps_on = channel.gradual and channel.displacement * channel.shift > 0 and rise > 0
     creeps = channel.held > 2 * sensor.spans[MEDIUM] and (plain or creeps_on)
-    channel.trended_at = sensor.elapsed if creeps or stores.is_overrun(channel) else channel.trended_at
     channel.rise = rise
     # A deviation that mirrors the profile is a loss in proportion to it, and no trend.
     mirrors = -1.2 < line.slope(channel.echo) < 0 and line.fit(channel.echo) > line.GOOD_FIT
+    # With its rhythm gone, as when nothing charges a battery, the channel may still sink to one new low after another.
+    further = (turn.number - channel.extreme) * math.copysign(1, channel.shift)
+    sinks = further > STRIDES * (channel.episode_pace + channel.step)
+    if sinks or channel.held <= ONSET:
+        channel.extreme = turn.number
+    awaited = turn.overdue and (channel.way or intervals.is_awaited(sensor, channel))
+    if creeps or awaited or (mirrors and sinks):
+        channel.trended_at = sensor.elapsed
     # A line fits a second step too.
     channel.leapt *= 1 - 0.5 / sensor.level_span
     steps = 2 * channel.leapt * math.copysign(1, channel.shift) > rise

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detectors.readings import SECOND
-from detectors.sensor.baseline import line, stores
+from detectors.sensor.baseline import line
 from detectors.sensor.clock import DAY
 from detectors.sensor.evidence.kinds import Reason, is_out_of_step
 from detectors.sensor.records import Record
@@ -42,9 +42,12 @@ def _finding(sensor: Record, channel: Record, name: str, names: Sequence[str]) -
         return ChannelFinding(
             name, math.nan if channel["alarm"] or channel["retired"] else observed, expected, "missing"
         )
+    if reason == Reason.OVERDUE:
+        return _overdue(sensor, channel, ChannelFinding(name, observed, expected, "overdue"))
     rates = (float(channel["rise_rate"]), float(channel["expected_rate"])) if channel["counter"] else None
     if rates and channel["way"]:
-        return _store(sensor, channel, ChannelFinding(name, observed, expected, _why(reason), rates, store=True))
+        reaches = _reaches(sensor, channel, rates[0])
+        return ChannelFinding(name, observed, expected, _why(reason), rates, reaches=reaches, store=True)
     # The latest reading may not show the fault, unless a threshold judges that reading alone.
     hidden = bool(channel["dormant"] or channel["back"]) and not sensor["threshold"] > 0
     gradual = hidden or bool(channel["gradual"])
@@ -62,11 +65,14 @@ def _why(reason: Reason) -> Why:
     return "out of step" if is_out_of_step(reason) else cast(Why, reason.name.lower())
 
 
-def _store(sensor: Record, channel: Record, found: ChannelFinding) -> ChannelFinding:
-    found = replace(found, reaches=_reaches(sensor, channel, float(channel["rise_rate"])))
-    if stores.is_overrun(channel.view(np.recarray)):
-        return replace(found, expected=float(channel["furthest"] * channel["way"]), rates=None)
-    return found
+def _overdue(sensor: Record, channel: Record, found: ChannelFinding) -> ChannelFinding:
+    if not (sensor["firing"] and channel["alarm"]):
+        return found
+    if channel["way"]:
+        reaches = _reaches(sensor, channel, float(channel["rise_rate"]))
+        return replace(found, expected=float(channel["furthest"] * channel["way"]), reaches=reaches, store=True)
+    wait = max(sensor["elapsed"] - channel["swung_at"], channel["lull"] * sensor["cadence"])
+    return replace(found, waits=(float(wait), float(channel["interval"])))
 
 
 def _trend(sensor: Record, channel: Record, name: str, observed: float, expected: float) -> ChannelFinding:

@@ -112,8 +112,9 @@ def _follow(sensor: Record, channel: Record) -> bool:
         pattern[channel.cause] = max(pattern[channel.cause], to_half(channel.size))  # halves sort as their numbers do
         pattern[LENGTH] = max(pattern[LENGTH], to_half(channel.held))
         distant, was_distant = channel.cause < Reason.FROZEN, 0 < channel.told <= Reason.FROZEN
-        worse = distant and channel.size > WORSE * channel.told_size * was_distant
-        stopped = channel.cause != channel.told and (channel.cause == Reason.MISSING or channel.cause == Reason.FROZEN)
+        worse = distant and (not was_distant or channel.size > WORSE * channel.told_size)
+        stopped = channel.cause == Reason.MISSING or channel.cause == Reason.FROZEN
+        stopped = (stopped or (channel.cause == Reason.OVERDUE and channel.way != 0)) and channel.cause != channel.told
         swings = channel.two_sided and not channel.told_two_sided
         trend = channel.trending and distant and sensor.elapsed - channel.began > clock.HOUR
         channel.news = not channel.told or worse or stopped or swings or (trend and not channel.told_trend)

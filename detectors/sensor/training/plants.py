@@ -65,16 +65,8 @@ def calendar(rng: Generator, time: Series) -> Series:
 
 def schedule(rng: Generator, time: Series) -> Series:
     """Work that starts by the clock, a little late each time."""
-    every = rng.choice(
-        [
-            HOUR,
-            4 * HOUR,
-            DAY,
-            DAY,
-            *[7 * DAY] * (1 + 3 * int(time[-1] > 21 * DAY)),
-            between(rng, 20, 500) * (time[1] - time[0]),
-        ]
-    )
+    seldom = [rng.integers(2, 5) * DAY, *[7 * DAY] * 3] if time[-1] > 21 * DAY else []
+    every = rng.choice([HOUR, 4 * HOUR, DAY, DAY, 7 * DAY, *seldom, between(rng, 20, 500) * (time[1] - time[0])])
     turns = time / every + rng.random()
     turn, count, share = turns.astype(int), int(turns[-1]) + 1, between(rng, 0.005, 0.15)
     into = turns % 1 - share * between(rng, 0.01, 0.5) * rng.random(count)[turn]
@@ -152,16 +144,26 @@ def _noise(rng: Generator, size: int) -> Series:
     return standard(smooth(noise, rng.uniform(0.5, 0.95) * (rng.random() < 0.2)))
 
 
+def _timeline(rng: Generator, width: int) -> Series:
+    """Seconds. Some sensors have only just been learned, and some have seen enough weeks to trust their profiles."""
+    cadence, life = float(rng.choice(CADENCES)), rng.random()
+    most = (40_000 if rng.random() < 0.85 else 150_000) / width**0.7  # readings, for the sake of time
+    if life < 0.22:
+        readings = np.clip(LEARN_SECONDS / cadence, FEW_DOZEN, LEARN_READINGS) * between(rng, 1.5, 5)
+    elif life < 0.45:
+        seconds = between(rng, 3, 9) * 7 * DAY
+        cadence = float(rng.choice([each for each in CADENCES if seconds / most < each < DAY]))
+        readings = seconds / cadence
+    else:
+        most = min(most, 400 * DAY / cadence)
+        readings = max(between(rng, min(700, most / 3), most) for _ in range(rng.integers(1, 3)))
+    return np.arange(int(readings)) * cadence
+
+
 def healthy(rng: Generator) -> tuple[Series, NDArray[np.float64], NDArray[np.float64]]:
     """Times in seconds, a table of (channels, readings), and the part of it that cannot be foreseen."""
-    cadence = int(rng.choice(CADENCES))
     width = int(between(rng, 2, 12 if rng.random() < 0.9 else 40)) if rng.random() < 0.5 else 1
-    longest = min(400 * DAY / cadence, (40_000 if rng.random() < 0.85 else 150_000) / width**0.7)
-    time = np.arange(int(max(between(rng, min(700, longest / 3), longest) for _ in range(rng.integers(1, 3))))) * float(
-        cadence
-    )
-    if rng.random() < 0.25:  # a sensor that has only just been learned
-        time = time[: int(min(LEARN_READINGS, max(LEARN_SECONDS / cadence, FEW_DOZEN)) * between(rng, 1.5, 5))]
+    time = _timeline(rng, width)
     shared, tight = [_driver(rng, time) for _ in range(rng.integers(1, min(width // 2 + 2, 4)))], rng.random() < 0.55
     table, unforeseen = np.empty((2, width, len(time)))
     for channel in range(width):
@@ -181,7 +183,7 @@ def healthy(rng: Generator) -> tuple[Series, NDArray[np.float64], NDArray[np.flo
         if rng.random() < 0.4:  # noise that grows with the signal
             noise *= standard(signal) - standard(signal).min() + between(rng, 0.02, 1)
         elif rng.random() < 0.2 and time[1] < DAY:  # noise that keeps hours of its own
-            noise *= standard(hours := calendar(rng, time)) - standard(hours).min() + between(rng, 0.05, 0.7)
+            noise *= standard(hours := calendar(rng, time)) - standard(hours).min() + between(rng, 0.02, 0.7)
         if rng.random() < (0.15 if tight else 0.5):  # busy days and slack ones
             noise += (signal - signal.min() + rng.random()) * _spells(rng, time) * between(rng, 0.02, 0.2)
         if rng.random() < (0.15 if tight else 0.4):

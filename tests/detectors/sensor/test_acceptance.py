@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.detectors.sensor.series import DAY, MINUTE, clock, jitter, judge, noise, pages, wander, within
+from tests.detectors.sensor.series import DAY, MINUTE, clock, firing, jitter, judge, noise, pages, wander, within
 
 ONSET, FOR_GOOD = 23.4, 99
 
@@ -46,3 +46,12 @@ def test_a_larger_fault_the_other_way_does_not_mend_a_relation():
     table = 6 * wander(times, 40, 1)[:, None] + 0.1 * noise(len(times), 2)
     table[:, 1] += np.where(within(times, 25, 25.5), -8, 3 * (times > 20 * DAY))
     assert judge(table, times).changes[-1].at / DAY == pytest.approx(25.6, abs=0.1)
+
+
+@pytest.mark.parametrize("glitch", [0, 12])
+def test_a_battery_that_is_no_longer_charged_keeps_firing_for_as_long_as_it_sinks(glitch):
+    times = clock(25, 10 * MINUTE)
+    charging = np.maximum(np.sin(times / DAY * 2 * np.pi), 0) ** 2
+    volts = 12.8 + np.where(times < 20 * DAY, 1.3 * charging, 0.2 * (20 - times / DAY)) + 0.01 * jitter(times)
+    volts[times == 20 * DAY] -= glitch
+    assert firing(judge(volts, times))[times > 20.3 * DAY].all()

@@ -14,8 +14,10 @@ from tests.detectors.sensor.series import (
     clock,
     jitter,
     judge,
+    noise,
     pages,
     reasons,
+    wander,
     within,
 )
 
@@ -139,3 +141,19 @@ def test_a_new_cadence_is_no_fault_once_it_has_been_noticed(before, after):
     starts = np.cumsum(np.random.default_rng(0).uniform(2, 3.5, 200)) * HOUR
     running = np.searchsorted(starts, times) > np.searchsorted(starts + HOUR, times)
     assert pages(judge(5 + 40 * running + 0.5 * jitter(times), times), after=12 + 32 * after / DAY) == []
+
+
+def test_a_machine_that_only_shakes_is_missed_when_it_falls_still_in_mid_shift():
+    times = clock(32, 2 * MINUTE)
+    shaking = (times // DAY % 7 < 5) & within(times % DAY, 0.3, 0.72) & ~within(times, 30.4, 30.65)
+    verdicts = judge(np.where(shaking, 3, 0.06) * jitter(times), times)
+    assert pages(verdicts, after=15) == pytest.approx([30.47], abs=0.07)
+    assert ("c0", "quiet") in reasons(verdicts, after=30)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_stops_at_no_set_time_become_normal_if_they_come_twice_a_day(seed):
+    times, rng = clock(28, 2 * MINUTE), np.random.default_rng(seed)
+    stopped = np.any([within(times, day, day + rng.uniform(0.02, 0.12)) for day in rng.uniform(0, 28, 56)], axis=0)
+    load = (50 + 4 * wander(times, 90, seed)) * ~stopped
+    assert len(pages(judge(load[:, None] * (1, 2, 3) + noise(len(times), 3, seed + 9), times), after=14)) <= 1

@@ -78,9 +78,9 @@ def accuracy(sensors, weights=None):
 
 def test_the_shipped_judge_stays_above_its_floor():
     precision, caught, false_pages = accuracy(400)  # With far fewer, the draw matters more than the judge.
-    assert precision > 0.6
-    assert caught > 0.66
-    assert false_pages < 2
+    assert precision > 0.64
+    assert caught > 0.68
+    assert false_pages < 2.1
 
 
 def test_a_little_training_makes_a_fair_judge():

@@ -70,7 +70,9 @@ def test_a_channel_that_comes_back_after_hours_away_is_not_out_of_step():
     times = clock(12, 2 * MINUTE)
     table = (20 * np.sin(times / DAY * 2 * np.pi) + 9 * wander(times, 60, 1))[:, None] + noise(len(times), 5)
     table[within(times, 10.2, 10.8), 3] = np.nan
-    assert reasons(judge(table, times), after=8) == {("c3", "missing")}
+    verdicts = judge(table, times)
+    assert pages(verdicts, after=8) == pytest.approx([10.22], abs=0.01)
+    assert ("c3", "out of step") not in reasons(verdicts, after=8)
 
 
 def test_a_first_visit_to_another_load_does_not_blind_the_channels_to_each_other():

@@ -44,7 +44,8 @@ def test_refills_are_normal_and_faster_use_is_not(cadence, way, reason):
 def test_a_leak_is_told_by_its_rate_and_by_when_it_will_reach_the_limit():
     times = clock(25.9, 5 * MINUTE)
     level = 5000 - used(times, 1 + 9 * within(times, 25, 26))
-    (found,) = judge(level, times, limits={"c0": (1000, 9000)}).changes[-1].findings
+    changes = judge(level, times, limits={"c0": (1000, 9000)}).changes
+    *_, found = (found for change in changes for found in change.findings if found.reason != "overdue")
     assert -3300 < found.rates[0] * 86_400 < -1000
     assert found.rates[1] * 86_400 == pytest.approx(-300, rel=0.2)
     assert found.reaches[0] == 1000
@@ -69,8 +70,8 @@ def test_a_purge_that_does_not_come_is_one_incident_until_it_does(least):
     verdicts = judge(1000 + 300 * since_purge + 3 * jitter(times), times, min_deviation=least)
     assert pages(verdicts, after=15) == pytest.approx([45.5], abs=0.2)
     (found,) = next(change for change in verdicts.changes if change.at > 45 * DAY).findings
-    assert (found.reason, found.rates, found.expected) == ("high", None, pytest.approx(3100, abs=20))
-    assert (verdicts.changes[-1].ending, verdicts.changes[-1].at / DAY) == ("recovered", pytest.approx(49.3, abs=0.3))
+    assert (found.reason, found.rates, found.expected) == ("overdue", None, pytest.approx(3100, abs=20))
+    assert (verdicts.changes[-1].ending, verdicts.changes[-1].at / DAY) == ("recovered", pytest.approx(49.1, abs=0.1))
 
 
 @pytest.mark.parametrize(("depth", "days"), [(5000, 0.1), (15, 0.1), (5000, 0.8)])

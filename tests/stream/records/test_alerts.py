@@ -67,11 +67,20 @@ def test_a_sensors_numbers_are_spelled_out_and_told_apart(observed, expected, wo
         ),
         (ChannelFinding("kwh", 9, 8, "high", (0.5, 0.05)), "kwh is rising by 1800 an hour, expected about 180"),
         (
-            ChannelFinding("oil", 900, 950, "low", (-0.1, -0.01), reaches=(100, 0)),
+            ChannelFinding("oil", 900, 950, "low", (-0.1, -0.01), reaches=(100, 0), store=True),
             "oil is falling by 360 an hour, expected about 36, to reach its limit of 100 at about 1970-01-01 00:00 UTC",
         ),
         (ChannelFinding("oil", 9, 10, "low", (-0.1, 0), store=True), "oil is falling by 360 an hour, expected about 0"),
-        (ChannelFinding("oil", 90, 400, "low", store=True), "oil is 90, though it is usually refilled by about 400"),
+        (
+            ChannelFinding("oil", 90, 400, "overdue", store=True),
+            "oil is 90, though it is usually refilled by about 400",
+        ),
+        (
+            ChannelFinding("vat", 4, 4, "overdue", waits=(180_000, 169_200)),
+            "vat has gone 50 hours without its usual rise or fall, which comes after about 47 hours",
+        ),
+        (ChannelFinding("vat", 61, 4, "overdue"), "vat was overdue, and is now 61"),
+        (ChannelFinding("kwh", 9, 8, "high", (0.5, -1e-17)), "kwh is rising by 1800 an hour, expected about 0"),
         (ChannelFinding("kwh", 9, 8, "high", (0.5, 4e-18)), "kwh is rising by 1800 an hour, expected about 0"),
         (ChannelFinding("rain", 2, -3e-14, "high"), "rain is 2, expected about 0"),
         (ChannelFinding("rain", 3e38, 2, "high"), "rain is 3e+38, expected about 2"),
