@@ -3,7 +3,7 @@
 Only the longest wait is timed, so what happens within a busy spell does not matter. Waits are in seconds.
 """
 
-import math
+import numpy as np
 
 from detectors.sensor.baseline import rhythm
 from detectors.sensor.clock import DAY, HOUR
@@ -22,7 +22,8 @@ def learn(sensor: Record, channel: Record) -> None:
     """Time the wait for the swing that has just come."""
     wait, since = sensor.elapsed - channel.swung_at, sensor.elapsed - channel.repeated_at
     off, channel.swung_at = abs(wait - channel.interval), sensor.elapsed
-    if off < ALIKE * wait:
+    turns = since / channel.period if channel.repeats > 1 else 1.0  # Weather may wait as long, but keeps no beat.
+    if since > 0 and off < ALIKE * wait and abs(turns - max(np.rint(turns), 1)) < ALIKE:
         channel.period = min(channel.period, since) if channel.repeats > 1 else since
         channel.repeats, channel.jitter = channel.repeats + 1, max(off, (1 - ALIKE) * channel.jitter)
     elif wait > channel.interval and _is_punctual(channel):  # Work that is often left out is not punctual.
@@ -43,7 +44,7 @@ def excuse(sensor: Record, channel: Record, turn: Record) -> None:
         return
     told = channel.alarm and sensor.firing and channel.cause != Reason.OVERDUE and _is_punctual(channel)
     if told or turn.waited > (channel.usual_gap + 1.5) * sensor.cadence:
-        channel.swung_at += channel.period * (1 + math.floor(late / channel.period))
+        channel.swung_at += channel.period * (1 + np.floor(late / channel.period))
 
 
 @compiled
