@@ -17,15 +17,15 @@ NODE_GB, SHARDS, SHARDS_A_NODE = 25, 12, 4  # A larger node is slow to replicate
 class Costs:
     """Of readings with 8 channels. The costs of a reading are measured with the log at its longest."""
 
-    worker_us: float = 9.5  # a reading
-    redis_us: float = 3.7  # a reading
+    worker_us: float = 15  # a reading
+    redis_us: float = 4.5  # a reading
     snapshot_us: float = 150  # in the worker, to save a snapshot and again to load it
-    replay_us: float = 4.8  # a reading of the log
+    replay_us: float = 8.7  # a reading of the log
     snapshot_bytes: float = 40_000
     log_bytes: float = 204  # a reading
     redis_overhead: float = 1.5  # the memory that it takes for each byte stored
     pack_bytes: float = 104  # a reading
-    sensor_bytes: float = 71_000  # in the worker
+    sensor_bytes: float = 72_000  # in the worker
     worker_bytes: float = 600e6  # with no sensors, and with its audit process
 
 
