@@ -81,3 +81,12 @@ def test_a_wait_that_does_not_matter_prolongs_no_other_alert():
     verdicts = judge(table, TIMES, direction="up")
     assert pages(verdicts, after=20) == pytest.approx([30.8], abs=0.01)
     assert not firing(verdicts)[TIMES > 31 * DAY].any()
+
+
+def test_waits_that_are_alike_but_keep_no_beat_are_not_punctual():
+    """Calm spells of two days lie at random among shorter ones, and the last is longer."""
+    hours = np.random.default_rng(3).uniform(10, 30, 60)
+    hours[[6, 9, 14, 18, 24, 27, 32, 36, 42, 45, 50, 56]], hours[59] = 48, 60
+    starts, times = np.cumsum(hours) * HOUR, clock(hours.sum() / 24, 30 * MINUTE)
+    gusting = np.searchsorted(starts, times) > np.searchsorted(starts + HOUR, times)
+    assert overdue(judge(40 * gusting + jitter(times), times)) == []
